@@ -1,0 +1,6 @@
+"""PSPNet on a dilated ResNet-50, and its pyramid head on a frozen DINOv2."""
+
+from pspnet.dinov2 import PSPNetDINOv2
+from pspnet.resnet import PSPNet
+
+__all__ = ["PSPNet", "PSPNetDINOv2"]
