@@ -1,0 +1,99 @@
+"""Many photos in, a folder of results out."""
+
+import itertools
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pixelwise import files, outputs, photos, tables
+from pixelwise.devices import usable_cores
+from pixelwise.errors import PixelwiseError
+from pixelwise.result import Result
+from pixelwise.segmenter import Segmenter
+
+SUMMARY = "summary.csv"
+# SVG and PDF are pictures to a user, so they are reported rather than passed over like the text files beside them.
+_PICTURES = photos.SUFFIXES | {".svg", ".pdf"}
+
+
+@dataclass(frozen=True)
+class Job:
+    photo: Path
+    stem: Path
+    """Its results are this path plus a suffix."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    job: Job
+    rows: list[list[Any]]
+    """The legends, under ``tables.LEGEND_COLUMNS``."""
+    error: str | None = None
+
+
+def plan(inputs: Iterable[Path], out: Path) -> list[Job]:
+    """Give each photo, named or in a named folder, a name in ``out`` that is its own and no input's."""
+    found: dict[Path, tuple[Path, Path]] = {}
+    for given in inputs:
+        for photo, relative in _photos_in(given, out) if given.is_dir() else [(given, Path(given.name))]:
+            found.setdefault(photo.parent.resolve() / photo.name, (photo, relative))
+    if not found:
+        raise PixelwiseError("There are no photos in the folders given.")
+    # Lower case, because on Windows and macOS A.png and a.png are one file.
+    taken = {str(path).lower() for photo in found for path in (photo, photo.resolve())}
+    jobs, root = [], out.resolve()
+    for photo, relative in found.values():
+        numbered = (f"{relative.name}-{number}" for number in itertools.count(2))
+        for name in itertools.chain([relative.stem, relative.name], numbered):
+            results = {f"{root / relative.parent / name}{suffix}".lower() for suffix in outputs.SUFFIXES}
+            if not results & taken:
+                taken |= results
+                jobs.append(Job(photo, out / relative.parent / name))
+                break
+    return jobs
+
+
+def run(
+    segmenter: Segmenter, jobs: Sequence[Job], mirror: bool = False, scales: Sequence[float] = (1,)
+) -> Iterator[Outcome]:
+    """Write each photo's masks and overlays. A bad file is reported in its outcome, and the rest go on."""
+    items = segmenter.map((job.photo for job in jobs), mirror=mirror, scales=scales)
+    with ThreadPoolExecutor(usable_cores()) as writers:
+        writing: deque[Future[Outcome]] = deque()
+        for job, item in zip(jobs, items, strict=True):
+            writing.append(writers.submit(_write, job, item))
+            if len(writing) > min(usable_cores(), 8):
+                yield writing.popleft().result()
+        yield from (future.result() for future in writing)
+
+
+def _write(job: Job, item: tuple[photos.Photo, Result] | PixelwiseError) -> Outcome:
+    if isinstance(item, PixelwiseError):
+        return Outcome(job, [], str(item))
+    photo, result = item
+    preview = photo.preview(outputs.OVERLAY_SIDE)
+    shown = result.resized(preview.size)
+    outputs.save_result(result, shown, preview, job.stem)
+    return Outcome(job, tables.legend_rows(shown))
+
+
+def write_summary(outcomes: Iterable[Outcome], out: Path) -> None:
+    """One line for each class that each head found in each photo, and one for each file that was skipped."""
+    rows: list[list[Any]] = []
+    for outcome in outcomes:
+        photo, stem = outcome.job.photo.name, outcome.job.stem.relative_to(out).as_posix()
+        rows += [[photo, stem + outputs.SUFFIXES[row[0] == "aux"], *row, ""] for row in outcome.rows]
+        if outcome.error:
+            rows.append([photo, *[""] * (1 + len(tables.LEGEND_COLUMNS)), outcome.error])
+    files.write(out / SUMMARY, tables.to_csv(("photo", "mask", *tables.LEGEND_COLUMNS, "error"), rows))
+
+
+def _photos_in(folder: Path, out: Path) -> Iterator[tuple[Path, Path]]:
+    earlier = out.resolve() if (out / SUMMARY).exists() else None
+    for path in files.walk(folder):
+        own_result = earlier and path.name.endswith(outputs.SUFFIXES) and path.resolve().is_relative_to(earlier)
+        if path.suffix.lower() in _PICTURES and not own_result:
+            yield path, path.relative_to(folder)

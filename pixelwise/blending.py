@@ -1,0 +1,41 @@
+"""Merging the scores of several views of one photo: tiles, mirror images and scales."""
+
+import math
+
+import numpy as np
+
+from pixelwise.framing import Box
+from pixelwise.photos import Size
+from pixelwise.scores import Floats, ScoreMap, positions
+
+_MAX_SCORES = 48_000_000
+
+
+class Blend:
+    """A weighted mean of one head's logits, on a grid twice as fine as the network's if memory allows."""
+
+    def __init__(self, size: Size, first: ScoreMap, box: Box) -> None:
+        classes, _, columns = first.logits.shape
+        step = max(1, (box[2] - box[0]) / columns / 2, math.sqrt(classes * size[0] * size[1] / _MAX_SCORES))
+        self._xs, self._ys = (positions(math.ceil(side / step), side, align_corners=False) for side in size)
+        self._sum = np.zeros((classes, len(self._ys), len(self._xs)), np.float32)
+        self._weight = np.zeros(self._sum.shape[1:], np.float32)
+
+    def add(self, scores: ScoreMap, box: Box) -> None:
+        left, top, right, bottom = box
+        columns, xs, across = _window(self._xs, left, right)
+        rows, ys, down = _window(self._ys, top, bottom)
+        weight = np.outer(down, across)
+        self._sum[:, rows, columns] += weight * scores.sample((right - left, bottom - top), xs, ys)
+        self._weight[rows, columns] += weight
+
+    def finish(self) -> ScoreMap:
+        self._sum /= self._weight
+        return ScoreMap(self._sum, align_corners=False)
+
+
+def _window(points: Floats, start: int, stop: int) -> tuple[slice, Floats, Floats]:
+    """The points inside a view, and weights that fade to nothing at its edges so that tiles leave no seam."""
+    inside = slice(*np.searchsorted(points, (start - 0.5, stop - 0.5)))
+    local = points[inside] - start
+    return inside, local, np.minimum(local + 1, stop - start - local) ** 2

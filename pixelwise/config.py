@@ -1,0 +1,92 @@
+"""What a checkpoint's ``config.json`` holds."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from pixelwise.classes import MAX_CLASSES
+from pixelwise.errors import PixelwiseError, first_fault
+
+FORMAT_VERSION = 1
+Byte = Annotated[int, Field(ge=0, le=255)]
+Positive = Annotated[float, Field(gt=0)]
+
+
+class Record(BaseModel):
+    """Immutable, and strict about unknown fields so that a misspelt one is not passed over."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    def replace(self, **changes: Any) -> Self:
+        try:
+            return self.model_validate({**dict(self), **changes})
+        except ValidationError as error:
+            raise PixelwiseError(f"Invalid setting: {first_fault(error)}.") from error
+
+
+class Preprocessing(Record):
+    """How a photo becomes the network's input.
+
+    ``fit`` scales the long side to ``size``, ``squash`` scales both sides to it, and ``tiles`` keeps the photo's
+    own scale and covers it with overlapping squares of that side.
+    """
+
+    mode: Literal["fit", "squash", "tiles"] = "fit"
+    size: int = Field(ge=32, le=2048)
+    mean: tuple[float, float, float] = (0.485, 0.456, 0.406)
+    std: tuple[Positive, Positive, Positive] = (0.229, 0.224, 0.225)
+
+    def adjusted(self, size: int | None, tiles: bool | None) -> Self:
+        """With a user's choices in place of the checkpoint's; None keeps what is there."""
+        keep_mode = tiles is None or tiles == (self.mode == "tiles")
+        mode = self.mode if keep_mode else "tiles" if tiles else "fit"
+        return self.replace(mode=mode, size=self.size if size is None else size)
+
+
+class Origin(Record):
+    """How the weights were made."""
+
+    base_model: str
+    pretraining: str
+    data: str
+    photos: int
+    terms: str
+    recipe: dict[str, Any]
+    hardware: str
+    minutes: float
+
+
+class Score(Record):
+    """Validation scores in percent."""
+
+    data: str
+    photos: int
+    miou: float
+    aux_miou: float | None
+    pixel_accuracy: float
+    iou: dict[str, float | None]
+
+
+class Calibration(Record):
+    """The range of each layer's output on training photos, for int8, and the weights that it holds for."""
+
+    weights_sha256: str
+    ranges: dict[str, tuple[float, float]]
+
+
+class Config(Record):
+    format_version: int = FORMAT_VERSION
+    architecture: str
+    options: dict[str, bool | int | list[int]] = {}
+    classes: list[str] = Field(min_length=1, max_length=MAX_CLASSES)
+    colours: list[tuple[Byte, Byte, Byte]]
+    preprocessing: Preprocessing
+    origin: Origin | None = None
+    score: Score | None = None
+    calibration: Calibration | None = None
+
+    @model_validator(mode="after")
+    def _one_colour_a_class(self) -> Self:
+        if len(self.colours) != len(self.classes):
+            raise ValueError(f"there are {len(self.classes)} classes but {len(self.colours)} colours")
+        return self

@@ -1,0 +1,86 @@
+"""Compiling a checkpoint for this CPU, or taking it from the cache."""
+
+import hashlib
+import io
+import platform
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache as once
+from pathlib import Path
+
+import numpy as np
+import openvino as ov
+from openvino import opset13 as ops
+
+from pixelwise.checkpoints import Checkpoint
+from pixelwise.cpu import cache
+from pixelwise.cpu.graph import build_graph
+from pixelwise.devices import usable_cores
+from pixelwise.eager import Engine, Pixels, Scorer
+from pixelwise.models import ARCHITECTURES
+from pixelwise.scores import Floats
+
+_CORE = ov.Core()
+_PRECISION = "INFERENCE_PRECISION_HINT"
+
+
+def compiled_engine(checkpoint: Checkpoint, make_scorer: Callable[[], Scorer], coarse: bool) -> tuple[Engine, str]:
+    """The engine and its name. ``make_scorer`` is called only if the cache does not have this network."""
+    x86 = platform.machine().lower() in ("x86_64", "amd64")
+    ranges = checkpoint.ranges if x86 else {}
+    bfloat16 = x86 and _CORE.get_property("CPU", _PRECISION) == ov.Type.bf16
+    settings = {
+        "PERFORMANCE_HINT": "LATENCY",
+        "INFERENCE_NUM_THREADS": usable_cores(),
+        "ENABLE_CPU_PINNING": False,
+        _PRECISION: "bf16" if bfloat16 else "f32",
+    }
+    weight_limit = 63 if ranges and _int8_saturates() else 127
+    config = checkpoint.config
+    network = (
+        config.architecture,
+        config.options,
+        len(config.classes),
+        config.preprocessing.mean,
+        config.preprocessing.std,
+    )
+    machine = ov.get_version(), _CORE.get_property("CPU", "FULL_DEVICE_NAME"), settings, weight_limit
+    key = repr((checkpoint.sha256, network, ranges, coarse, machine, _code_digest()))
+
+    compiled = None
+    if blob := cache.read(key):
+        with suppress(RuntimeError):
+            compiled = _CORE.import_model(io.BytesIO(blob), "CPU", settings)
+    if compiled is None:
+        side = ARCHITECTURES[config.architecture].snap(96, coarse)
+        compiled = _CORE.compile_model(build_graph(make_scorer(), side, ranges, weight_limit), "CPU", settings)
+        cache.write(key, compiled.export_model().getvalue())
+
+    def run(pixels: Pixels) -> list[Floats]:
+        return list(compiled.create_infer_request().infer([pixels]).values())
+
+    return run, f"OpenVINO {'int8' if ranges else 'bfloat16' if bfloat16 else 'float32'}"
+
+
+@once
+def _int8_saturates() -> bool:
+    """Without VNNI, pairs of products are summed in 16 bits and can overflow. Weights of 7 bits avoid that."""
+    pixels = ops.parameter([1, 64, 4, 4], np.float32)
+    low, high = np.float32(0), np.float32(255)
+    weights = ops.convert(ops.constant(np.full((64, 64, 1, 1), 127, np.int8)), np.float32)
+    weights = ops.multiply(weights, np.full((64, 1, 1, 1), 1 / 127, np.float32))
+    summed = ops.convolution(
+        ops.fake_quantize(pixels, low, high, low, high, 256), weights, [1, 1], [0, 0], [0, 0], [1, 1]
+    )
+    probe = _CORE.compile_model(ov.Model([summed], [pixels]), "CPU", {"ENABLE_CPU_PINNING": False})
+    return not np.allclose(probe(np.full((1, 64, 4, 4), 255, np.float32))[0], 64 * 255, rtol=0.02)
+
+
+@once
+def _code_digest() -> str:
+    """Of the source that shapes a graph, so that an edited network is never served from the cache."""
+    library = Path(__file__).parents[1]
+    packages = sorted({entry.build.__module__.partition(".")[0] for entry in ARCHITECTURES.values()})
+    sources = [path for package in packages for path in sorted((library.parent / package).glob("*.py"))]
+    sources += [library / "eager.py", library / "storage.py", library / "cpu" / "graph.py"]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()

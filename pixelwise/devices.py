@@ -1,0 +1,37 @@
+"""What this machine offers."""
+
+import os
+from functools import cache
+
+import loky
+import torch
+
+from pixelwise.errors import PixelwiseError
+
+
+def choose_device(name: str | None = None) -> torch.device:
+    """The device named; by default CUDA or Apple's MPS where present, or else the CPU."""
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    kinds = [kind for kind, there in present.items() if there]
+    if name is not None and name.partition(":")[0] not in kinds:
+        raise PixelwiseError(f"This machine has no device {name!r}; choose {' or '.join(kinds)}.")
+    return torch.device(name or kinds[0])
+
+
+def cpu_has_bfloat16() -> bool:
+    """Whether bfloat16 is done in hardware. Emulated, it is slower than float32."""
+    return torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.cpu._is_avx512_bf16_supported()
+
+
+@cache
+def usable_cores() -> int:
+    """The cores that this process may really use: affinity, a container's quota, and a Space's ``CPU_CORES``."""
+    limits = [loky.cpu_count(only_physical_cores=True)]
+    limits += [int(value) for name in ("CPU_CORES", "OMP_NUM_THREADS") if (value := os.getenv(name, "")).isdigit()]
+    return max(1, min(limits))
+
+
+def limit_torch_threads() -> None:
+    """PyTorch counts the host's cores, which in a container can be many times too many."""
+    if torch.get_num_threads() > usable_cores():
+        torch.set_num_threads(usable_cores())

@@ -1,0 +1,49 @@
+"""Finding files, and writing them so that a kill never leaves half of one."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+
+def bundled(name: str) -> Path:
+    """A file or folder from the top of the repository, which a wheel carries inside this package."""
+    package = Path(__file__).parent
+    return package / name if (package / name).exists() else package.parent / name
+
+
+def is_clutter(name: str) -> bool:
+    """Hidden files, and what operating systems leave in folders and zips."""
+    return name.startswith(".") or name.lower() in ("__macosx", "thumbs.db", "desktop.ini")
+
+
+def walk(folder: Path) -> list[Path]:
+    """The files in and below ``folder``, sorted, without clutter."""
+    found = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not is_clutter(name)]
+        found += [Path(parent, name) for name in names if not is_clutter(name)]
+    return sorted(found)
+
+
+@contextmanager
+def replacing(path: Path, durable: bool = True) -> Iterator[BinaryIO]:
+    """Open a file that takes the place of ``path`` once it is whole. ``durable`` also outlasts a power cut."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{secrets.token_hex(6)}.partial")
+    try:
+        with partial.open("wb") as file:
+            yield file
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write(path: Path, content: bytes) -> None:
+    with replacing(path) as file:
+        file.write(content)

@@ -1,0 +1,98 @@
+"""What a ``Segmenter`` returns."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from pixelwise.classes import Colour
+from pixelwise.config import Config
+from pixelwise.photos import Size
+from pixelwise.scores import Floats, Labels, ScoreMap
+
+
+@dataclass(frozen=True)
+class LegendEntry:
+    index: int
+    name: str
+    colour: Colour
+    share: float
+    """Of the photo's pixels, 0 to 1."""
+    confidence: float
+    """The mean over those pixels, 0 to 1."""
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """One head's view of a photo. Full-size arrays are made when they are first asked for."""
+
+    scores: ScoreMap
+    size: Size
+    config: Config
+
+    @cached_property
+    def mask(self) -> Labels:
+        return self.scores.labels(self.size)
+
+    @cached_property
+    def confidence(self) -> Floats:
+        return self.scores.confidence(self.size)
+
+    @cached_property
+    def legend(self) -> list[LegendEntry]:
+        classes, colours = self.config.classes, self.config.colours
+        mask, confidence = self.mask.ravel(), self.confidence.ravel()
+        # Counting runs of equal labels is many times quicker than counting pixels.
+        pixels, certainty = np.zeros((2, len(classes)))
+        for start in range(0, mask.size, 2**18):
+            labels = mask[start : start + 2**18]
+            runs = np.flatnonzero(np.r_[True, labels[1:] != labels[:-1]])
+            pixels += np.bincount(labels[runs], np.diff(runs, append=len(labels)), len(classes))
+            certainty += np.bincount(
+                labels[runs], np.add.reduceat(confidence[start : start + 2**18], runs), len(classes)
+            )
+        return [
+            LegendEntry(
+                i, classes[i], colours[i], float(pixels[i] / mask.size), min(1.0, float(certainty[i] / pixels[i]))
+            )
+            for i in np.argsort(-pixels, kind="stable").tolist()
+            if pixels[i]
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """Both heads' predictions. Arrays are height x width of the upright photo."""
+
+    main: Prediction
+    aux: Prediction | None = None
+
+    @property
+    def mask(self) -> Labels:
+        """Class indices, uint8."""
+        return self.main.mask
+
+    @property
+    def aux_mask(self) -> Labels | None:
+        """The same from the auxiliary head, or None where the weights have none."""
+        return self.aux.mask if self.aux else None
+
+    @property
+    def confidence(self) -> Floats:
+        """The probability of each pixel's class, 0 to 1."""
+        return self.main.confidence
+
+    @property
+    def legend(self) -> list[LegendEntry]:
+        """The classes present, largest first."""
+        return self.main.legend
+
+    @property
+    def heads(self) -> list[Prediction]:
+        return [self.main, self.aux] if self.aux else [self.main]
+
+    def resized(self, size: Size) -> "Result":
+        """The same prediction at another width and height, as for a preview."""
+        if size == self.main.size:
+            return self
+        return Result(replace(self.main, size=size), replace(self.aux, size=size) if self.aux else None)

@@ -1,0 +1,113 @@
+"""From a head's small grid of class scores to full-size masks, without ever holding full-size scores."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from pixelwise.photos import Size, shrink
+
+Floats = NDArray[np.float32]
+Labels = NDArray[np.uint8]
+
+_BLOCK_PIXELS = 2**16
+_CONFIDENCE_SIDE = 512
+
+
+@dataclass(frozen=True)
+class ScoreMap:
+    """One head's logits, classes x rows x columns, stretched bilinearly over a photo of any size."""
+
+    logits: Floats
+    align_corners: bool
+
+    def labels(self, size: Size) -> Labels:
+        """The best class at each pixel, the first of them in a tie."""
+        labels = np.empty(size[::-1], np.uint8)
+        for where, cells, rows, columns in self._blocks(size):
+            # Between four cells a score stays within their range. A class whose best there is below another's
+            # worst cannot win, which usually leaves one to three classes to resize.
+            floor = _corners(cells, np.minimum).max(axis=0)
+            rivals = np.flatnonzero((_corners(cells, np.maximum) >= floor).any(axis=(1, 2)))
+            block = labels[where]
+            block[:] = rivals[0]
+            if len(rivals) > 1:
+                best, *others = _resample(cells[rivals], rows, columns)
+                for index, scores in zip(rivals[1:], others, strict=True):
+                    block[scores > best] = index
+                    np.maximum(best, scores, out=best)
+        return labels
+
+    def confidence(self, size: Size) -> Floats:
+        """The best class's probability at each pixel. For a large photo it is computed smaller and resized."""
+        working = shrink(size, max(_CONFIDENCE_SIDE, *self.logits.shape[1:]))
+        confidence = np.empty(working[::-1], np.float32)
+        for where, cells, rows, columns in self._blocks(working):
+            scores = _resample(cells, rows, columns)
+            scores -= scores.max(axis=0)
+            confidence[where] = 1 / np.exp(scores, out=scores).sum(axis=0)
+        if working == size:
+            return confidence
+        return np.asarray(Image.fromarray(confidence).resize(size, Image.Resampling.BILINEAR))
+
+    def probabilities(self, size: Size, x: int, y: int) -> Floats:
+        """Every class's probability at one pixel."""
+        scores = self.sample(size, np.array([x], np.float32), np.array([y], np.float32)).ravel()
+        odds = np.exp(scores - scores.max())
+        return odds / odds.sum()
+
+    def sample(self, size: Size, xs: Floats, ys: Floats) -> Floats:
+        """All the logits on a small grid of points, given in the pixels of a photo of ``size``."""
+        rows, columns = (
+            np.interp(points, np.arange(len(line)), line).astype(np.float32)
+            for points, line in zip((ys, xs), self._positions(size), strict=True)
+        )
+        return _resample(self.logits, rows, columns)
+
+    def mirrored(self) -> "ScoreMap":
+        return ScoreMap(self.logits[:, :, ::-1], self.align_corners)
+
+    def _positions(self, size: Size) -> tuple[Floats, Floats]:
+        _, rows, columns = self.logits.shape
+        return positions(size[1], rows, self.align_corners), positions(size[0], columns, self.align_corners)
+
+    def _blocks(self, size: Size) -> Iterator[tuple[tuple[slice, slice], Floats, Floats, Floats]]:
+        """Cache-sized blocks of the photo: their place, the cells under them, and their positions among those."""
+        rows, columns = self._positions(size)
+        width = min(len(columns), 512)
+        height = _BLOCK_PIXELS // width
+        for top, left in itertools.product(range(0, len(rows), height), range(0, len(columns), width)):
+            where = slice(top, top + height), slice(left, left + width)
+            down, across = rows[where[0]], columns[where[1]]
+            row, column = int(down[0]), int(across[0])
+            cells = self.logits[:, row : int(down[-1]) + 2, column : int(across[-1]) + 2]
+            yield where, cells, down - row, across - column
+
+
+def positions(pixels: int, cells: int, align_corners: bool) -> Floats:
+    """Where each of a line of pixels falls on a line of cells."""
+    if align_corners:
+        return np.linspace(0, cells - 1, pixels, dtype=np.float32)
+    return ((np.arange(pixels) + 0.5) * cells / pixels - 0.5).clip(0, cells - 1).astype(np.float32)
+
+
+def _corners(cells: Floats, pick: np.ufunc) -> Floats:
+    """The least or greatest of each 2x2 group of cells."""
+    if cells.shape[1] > 1:
+        cells = pick(cells[:, 1:], cells[:, :-1])
+    return pick(cells[:, :, 1:], cells[:, :, :-1]) if cells.shape[2] > 1 else cells
+
+
+def _resample(cells: Floats, rows: Floats, columns: Floats) -> Floats:
+    for axis, at in ((2, columns), (1, rows[:, None])):
+        before = np.floor(at)
+        index = before.astype(np.intp).ravel()
+        low, high = cells.take(index, axis), cells.take(index + 1, axis, mode="clip")
+        high -= low
+        high *= at - before
+        high += low
+        cells = high
+    return cells

@@ -1,0 +1,35 @@
+"""Tensors in ``model.safetensors``: plain floats, or convolution weights as int8 with one scale a channel."""
+
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor
+
+_SCALE = ".int8_scale"
+_SMALLEST_PACKED = 100_000
+
+
+def quantise(weight: Tensor, limit: int = 127) -> tuple[Tensor, Tensor]:
+    """Integers within ``limit`` and a scale for each index of the first dimension, whose product is ``weight``."""
+    peak = weight.abs().amax(dim=tuple(range(1, weight.ndim)), keepdim=True)
+    scale = torch.where(peak > 0, peak / limit, 1.0)
+    return (weight / scale).round().to(torch.int8), scale
+
+
+def pack(state: Mapping[str, Tensor], int8: bool) -> dict[str, Tensor]:
+    """Tensors ready to save. Small convolutions always stay float: rounding them costs most and saves least."""
+    packed = {}
+    for key, tensor in state.items():
+        packed[key] = tensor = tensor.detach().cpu().contiguous()
+        if int8 and tensor.ndim == 4 and tensor.numel() >= _SMALLEST_PACKED:
+            packed[key], packed[key + _SCALE] = quantise(tensor)
+    return packed
+
+
+def unpack(packed: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """An ordinary state dict."""
+    return {
+        key: tensor * packed[key + _SCALE] if key + _SCALE in packed else tensor
+        for key, tensor in packed.items()
+        if not key.endswith(_SCALE)
+    }
