@@ -1,0 +1,112 @@
+"""``pixelwise evaluate``: a model's scores on a data set."""
+
+import heapq
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from pixelwise.classes import VOID
+from pixelwise.config import Score
+from pixelwise.errors import PixelwiseError
+from pixelwise.scores import Labels
+from pixelwise.segmenter import Segmenter
+from training.dataset import Dataset, Sample, class_key
+from training.metrics import Confusion, photo_counts, summarise
+
+_WORST = 8
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    data: str
+    split: str
+    photos: int
+    classes: list[str]
+    heads: list[Confusion]
+    worst: list[tuple[float, Sample]]
+    """The photos with the largest share of wrong pixels, with that share."""
+    mirror: bool
+    scales: Sequence[float]
+
+    @property
+    def score(self) -> Score:
+        return summarise(self.heads, self.classes, self.data, self.photos)
+
+    def as_json(self) -> dict[str, Any]:
+        aux = summarise(self.heads[1:], self.classes, self.data, self.photos) if len(self.heads) > 1 else None
+        return {
+            **self.score.model_dump(),
+            "aux_pixel_accuracy": aux and aux.pixel_accuracy,
+            "aux_iou": aux and aux.iou,
+            "split": self.split,
+            "mirror": self.mirror,
+            "scales": list(self.scales),
+        }
+
+    def rows(self) -> list[list[str]]:
+        """A name, then each head's figure: the classes' IoU, mIoU and pixel accuracy."""
+        columns = [[*head.iou, head.miou, head.pixel_accuracy] for head in self.heads]
+        return [
+            [name, *("-" if value is None else f"{value:.1f}" for value in values)]
+            for name, *values in zip([*self.classes, "mIoU", "pixel accuracy"], *columns, strict=True)
+        ]
+
+    def as_text(self) -> str:
+        header = ["", "main", "aux"][: 1 + len(self.heads)]
+        lines = ["".join(f"{cell:>7}" for cell in cells) + f"  {name}" for name, *cells in (header, *self.rows())]
+        return "\n".join([f"{self.data}, {self.split}: {self.photos} photos", *lines])
+
+
+def evaluate(
+    segmenter: Segmenter,
+    dataset: Dataset,
+    split: str | None = None,
+    mirror: bool = False,
+    scales: Sequence[float] = (1,),
+) -> Evaluation:
+    """Score ``train``, ``val``, ``test`` or ``all``.
+
+    The default is ``val``. Data without that split is scored whole, unless the model was trained on it.
+    """
+    dataset.require_no_problems()
+    origin = segmenter.config.origin
+    trained_on_it = origin is not None and (origin.data == dataset.name or origin.photos == len(dataset.train))
+    split = split or ("val" if dataset.val and (trained_on_it or not dataset.made_split) else "all")
+    splits = {"train": dataset.train, "val": dataset.val, "test": dataset.test}
+    samples = [sample for name, own in splits.items() if split in (name, "all") for sample in own]
+    if not samples:
+        raise PixelwiseError(f"{dataset.name} has no {split} photos.")
+    table = _model_indices(dataset, segmenter.classes)
+    samples = [replace(sample, labels=partial(_translate, sample.labels, table)) for sample in samples]
+
+    total: Any = 0
+    wrong = []
+    for counts in photo_counts(segmenter, samples, mirror, scales):
+        total = total + counts
+        wrong.append(float((counts[0].sum() - counts[0].trace()) / max(1, counts[0].sum())))
+    worst = heapq.nlargest(_WORST, zip(wrong, samples, strict=True), key=lambda pair: pair[0])
+    heads = [Confusion(counts) for counts in total]
+    return Evaluation(dataset.name, split, len(samples), segmenter.classes, heads, worst, mirror, scales)
+
+
+def _translate(read: Callable[[], Labels], table: Labels) -> Labels:
+    return table[read()]
+
+
+def _model_indices(dataset: Dataset, names: list[str]) -> Labels:
+    """The model's index for each of the data's: by name, or by number where the data has no names."""
+    table = np.full(256, VOID, np.uint8)
+    index_of = {key: index for spell in (class_key, str) for index, key in enumerate(map(spell, names))}
+    by_number = not dataset.named or dataset.same_classes(names) or all(name.startswith("class ") for name in names)
+    for index, name in enumerate(dataset.classes):
+        own = index if by_number and index < len(names) else index_of.get(name, index_of.get(class_key(name)))
+        if own is not None:
+            table[index] = own
+        elif dataset.pixels[index]:
+            raise PixelwiseError(
+                f"The model does not know {dataset.name}'s class {name!r}; teach it with `pixelwise train`."
+            )
+    return table

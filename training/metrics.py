@@ -1,0 +1,82 @@
+"""Scores from one confusion matrix over a whole split, at each mask's own size, with void left out."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from pixelwise.classes import VOID
+from pixelwise.config import Score
+from pixelwise.errors import PixelwiseError
+from pixelwise.scores import Labels
+from pixelwise.segmenter import Segmenter
+from training.dataset import Sample
+
+Counts = NDArray[np.int64]
+
+
+def count_pixels(truth: Labels, predicted: Labels, classes: int) -> Counts:
+    """The confusion matrix of one mask: true classes down, predicted ones across."""
+    counts = np.zeros(256 * 256, np.int64)
+    pairs = truth.ravel().astype(np.uint16) << 8 | predicted.ravel()
+    for start in range(0, pairs.size, 2**22):
+        counts += np.bincount(pairs[start : start + 2**22], minlength=counts.size)
+    return counts.reshape(256, 256)[: min(classes, VOID), :classes]
+
+
+@dataclass(frozen=True)
+class Confusion:
+    counts: Counts
+
+    @property
+    def iou(self) -> list[float | None]:
+        """Percent by class; None for a class that is neither in the truth nor predicted."""
+        right = self.counts.diagonal()
+        union = self.counts.sum(axis=0) + self.counts.sum(axis=1) - right
+        return [float(100 * hit / total) if total else None for hit, total in zip(right, union, strict=True)]
+
+    @property
+    def miou(self) -> float:
+        present = [iou for iou in self.iou if iou is not None]
+        return sum(present) / max(1, len(present))
+
+    @property
+    def pixel_accuracy(self) -> float:
+        return float(100 * self.counts.trace() / max(1, self.counts.sum()))
+
+    @property
+    def only_prediction(self) -> int | None:
+        """The class predicted everywhere, if the truth holds several and the prediction does not."""
+        predicted, true = (np.flatnonzero(self.counts.sum(axis=axis)) for axis in (0, 1))
+        return int(predicted[0]) if len(predicted) == 1 < len(true) else None
+
+
+def photo_counts(
+    segmenter: Segmenter,
+    samples: Sequence[Sample],
+    mirror: bool = False,
+    scales: Sequence[float] = (1,),
+    progress: bool = True,
+) -> Iterator[Counts]:
+    """For each sample, heads x classes x classes."""
+    results = segmenter.map((sample.photo for sample in samples), mirror=mirror, scales=scales)
+    bar = tqdm(samples, "Scoring", unit="photo", leave=False, disable=None if progress else True)
+    for sample, item in zip(bar, results, strict=True):
+        if isinstance(item, PixelwiseError):
+            raise item
+        truth = sample.labels()
+        yield np.stack([count_pixels(truth, head.mask, len(segmenter.classes)) for head in item[1].heads])
+
+
+def summarise(heads: Sequence[Confusion], classes: Sequence[str], data: str, photos: int) -> Score:
+    main = heads[0]
+    return Score(
+        data=data,
+        photos=photos,
+        miou=round(main.miou, 2),
+        aux_miou=round(heads[1].miou, 2) if len(heads) > 1 else None,
+        pixel_accuracy=round(main.pixel_accuracy, 2),
+        iou={name: None if iou is None else round(iou, 2) for name, iou in zip(classes, main.iou, strict=True)},
+    )

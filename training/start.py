@@ -1,0 +1,86 @@
+"""The config and the weights that a run starts from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor, nn
+
+from pixelwise.checkpoints import Checkpoint, open_checkpoint
+from pixelwise.config import Config, Preprocessing
+from pixelwise.eager import Normalise
+from pixelwise.errors import PixelwiseError
+from pixelwise.models import ARCHITECTURES, Network, build_network
+from pixelwise.photos import load_photo
+from training.dataset import Dataset
+from training.recipe import Recipe
+
+_DEFAULT_SIZE = 475
+
+
+@dataclass(frozen=True)
+class Start:
+    config: Config
+    network: Network
+    base_model: str
+    pretraining: str
+    knows_classes: bool
+    """Whether the weights already predict this data set's classes."""
+
+
+def architecture_of(model: str) -> str:
+    return model if model in ARCHITECTURES else open_checkpoint(model).config.architecture
+
+
+def load_start(model: str, dataset: Dataset, recipe: Recipe) -> Start:
+    torch.manual_seed(recipe.seed)
+    return _from_backbone(model, dataset, recipe) if recipe.start == "backbone" else _from_model(model, dataset, recipe)
+
+
+def sample_pixels(dataset: Dataset, side: int = 224) -> Tensor:
+    """A few training photos, N x side x side x 3, to measure activations on."""
+    samples = dataset.train[:: max(1, len(dataset.train) // 8)][:8]
+    images = [
+        load_photo(sample.photo, side).image.resize((side, side), Image.Resampling.BILINEAR) for sample in samples
+    ]
+    return torch.from_numpy(np.stack([np.asarray(image) for image in images]))
+
+
+def _from_backbone(model: str, dataset: Dataset, recipe: Recipe) -> Start:
+    if model not in ARCHITECTURES:
+        raise PixelwiseError(f'With start = "backbone" the model must be one of {", ".join(ARCHITECTURES)}.')
+    preprocessing = Preprocessing(mode=recipe.mode or "fit", size=recipe.size or _DEFAULT_SIZE)
+    config = Config(architecture=model, classes=dataset.classes, colours=dataset.colours, preprocessing=preprocessing)
+    network, backbone = build_network(config), ARCHITECTURES[model].backbone
+    backbone.start(network, Normalise(preprocessing)(sample_pixels(dataset)))
+    return Start(config, network, backbone.repository, backbone.pretraining, knows_classes=False)
+
+
+def _from_model(model: str, dataset: Dataset, recipe: Recipe) -> Start:
+    checkpoint = open_checkpoint(model)
+    old, network = checkpoint.config, checkpoint.network()
+    config = Config(
+        architecture=old.architecture,
+        options=old.options,
+        classes=dataset.classes,
+        colours=dataset.colours,
+        preprocessing=old.preprocessing.replace(
+            mode=recipe.mode or old.preprocessing.mode, size=recipe.size or old.preprocessing.size
+        ),
+    )
+    knows_classes = dataset.same_classes(old.classes)
+    if not knows_classes:
+        for classifier in network.parts()["classifiers"]:
+            assert isinstance(classifier, nn.Conv2d)
+            classifier.out_channels = len(config.classes)
+            weight = torch.empty(classifier.out_channels, classifier.in_channels, 1, 1)
+            classifier.weight = nn.Parameter(nn.init.xavier_normal_(weight))
+            classifier.bias = nn.Parameter(torch.zeros(classifier.out_channels))
+    return Start(config, network, *_lineage(checkpoint), knows_classes)
+
+
+def _lineage(checkpoint: Checkpoint) -> tuple[str, str]:
+    if origin := checkpoint.config.origin:
+        return origin.base_model, f"{origin.pretraining}, then {origin.data}"
+    return checkpoint.weights.name, "not recorded"

@@ -1,0 +1,134 @@
+"""Opening a data set: every photo and mask is read once, and everything wrong is found in one go."""
+
+import hashlib
+import itertools
+import os
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from tqdm import tqdm
+
+from pixelwise.classes import VOID
+from pixelwise.devices import usable_cores
+from pixelwise.errors import PixelwiseError
+from pixelwise.photos import Size, load_photo
+from training.archives import unpack
+from training.coding import decide
+from training.dataset import Dataset, Sample
+from training.layouts import find_listing
+from training.layouts.listing import Entry, Listing, Split
+from training.masks import Kind, read_mask
+from training.splits import settle_splits
+
+
+@dataclass(frozen=True, slots=True)
+class _Finding:
+    size: Size
+    kind: Kind
+    counts: dict[int, int]
+
+
+@contextmanager
+def open_dataset(path: str | os.PathLike[str], void: Collection[int] = (), aug: bool = False) -> Iterator[Dataset]:
+    """Open a folder or a zip in any known layout. What is wrong with single files is in ``problems``.
+
+    Args:
+        void: Mask values that mean unlabelled, besides 255.
+        aug: Train on VOC's ``SegmentationClassAug`` and ``trainaug.txt``.
+    """
+    path = Path(path)
+    if not path.exists():
+        raise PixelwiseError(f"{path} does not exist.")
+    if path.is_dir():
+        yield _survey(find_listing(path.resolve(), str(path), aug), path.resolve().name, void)
+        return
+    with tempfile.TemporaryDirectory(prefix="pixelwise-") as temporary:
+        folder = Path(temporary, "data")
+        folder.mkdir()
+        unpack(path, folder)
+        yield _survey(find_listing(folder, path.name, aug), path.stem, void)
+
+
+def _survey(listing: Listing, name: str, void: Collection[int]) -> Dataset:
+    entries, made_split, split_notes = settle_splits(listing.entries, listing.root)
+    findings = []
+    totals: dict[Kind, Counter[int]] = defaultdict(Counter)
+    for entry, finding in zip(entries, _inspect_all(entries), strict=True):
+        if isinstance(finding, _Finding):
+            findings.append((entry, finding))
+            totals[finding.kind].update(finding.counts)
+        else:
+            listing.problems += [problem.replace(f"{listing.root}{os.sep}", "") for problem in finding]
+    if not findings:
+        raise PixelwiseError("\n  ".join([f"{name} has no usable photo with a mask.", *listing.problems]))
+
+    coding = decide(totals, listing.classes, void)
+    samples: dict[Split, list[Sample]] = defaultdict(list)
+    digest = hashlib.sha256(repr((coding.classes, sorted(void))).encode())
+    for entry, finding in findings:
+        if fault := coding.fault(finding.kind, finding.counts):
+            listing.report(_mask_path(entry), fault)
+        samples[entry.split].append(Sample(entry.photo, finding.size, partial(coding.read, entry.mask)))
+        digest.update(repr((entry.photo.name, entry.photo.stat().st_size, entry.split, finding)).encode())
+
+    pixels: Counter[int] = Counter()
+    for kind, counts in totals.items():
+        for value, count in counts.items():
+            pixels[coding.tables[kind].get(value, VOID)] += count
+    absent = [repr(class_name) for index, class_name in enumerate(coding.classes) if not pixels[index]]
+    return Dataset(
+        name=name,
+        root=listing.root,
+        layout=listing.layout,
+        classes=coding.classes,
+        colours=coding.colours,
+        named=listing.classes is not None,
+        train=samples["train"],
+        val=samples["val"],
+        test=samples["test"],
+        made_split=made_split,
+        pixels=[pixels[index] for index in (*range(len(coding.classes)), VOID)],
+        notes=[*coding.notes, *split_notes, *([f"No mask has {', '.join(absent)}."] if absent else [])],
+        problems=listing.problems,
+        fingerprint=digest.hexdigest(),
+    )
+
+
+def _inspect_all(entries: list[Entry]) -> Iterator[_Finding | list[str]]:
+    with ThreadPoolExecutor(min(usable_cores(), 8)) as pool:
+        chunks = (pool.map(_inspect, entries[start : start + 256]) for start in range(0, len(entries), 256))
+        findings = itertools.chain.from_iterable(chunks)
+        yield from tqdm(findings, "Checking", len(entries), unit="photo", leave=False, disable=None)
+
+
+def _inspect(entry: Entry) -> _Finding | list[str]:
+    problems = []
+    try:
+        size = load_photo(entry.photo, at_least=32).size
+    except PixelwiseError as error:
+        problems.append(str(error))
+    try:
+        mask = read_mask(entry.mask)
+    except PixelwiseError as error:
+        problems.append(str(error))
+    except ValueError:
+        problems.append(f"{entry.photo} has a damaged run-length mask.")
+    if problems:
+        return problems
+    height, width = mask.values.shape
+    if (width, height) != size:
+        turned = " once turned upright by its EXIF orientation" if (height, width) == size else ""
+        own = f"its mask {entry.mask}" if isinstance(entry.mask, Path) else "its annotation"
+        return [f"{entry.photo} is {size[0]}x{size[1]}{turned}, but {own} is {width}x{height}."]
+    # A photo in place of a mask has more colours than are worth remembering.
+    return _Finding(size, mask.kind, dict(itertools.islice(mask.counts().items(), 1024)))
+
+
+def _mask_path(entry: Entry) -> Path:
+    return entry.mask if isinstance(entry.mask, Path) else entry.photo

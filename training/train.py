@@ -1,0 +1,112 @@
+"""``pixelwise train``: from a checked data set to a folder that loads as a checkpoint."""
+
+import threading
+from pathlib import Path
+
+from tqdm import tqdm
+
+from pixelwise.checkpoints import open_checkpoint, save_config
+from pixelwise.devices import choose_device, limit_torch_threads
+from pixelwise.errors import PixelwiseError
+from pixelwise.segmenter import Segmenter
+from training.calibration import try_int8
+from training.check import describe
+from training.dataset import Dataset
+from training.evaluate import evaluate
+from training.learner import Learner, make_accelerator
+from training.loop import Loop, Say
+from training.recipe import Recipe, load_recipe, recipe_names
+from training.run_folder import RunFolder
+from training.start import architecture_of, load_start
+
+
+def choose_recipe(
+    model: str,
+    name: str | Path | None = None,
+    *,
+    epochs: float | None = None,
+    batch_size: int | None = None,
+    size: int | None = None,
+    tiles: bool = False,
+    device: str | None = None,
+) -> Recipe:
+    """The recipe named, by default the model's own for fine-tuning, for this hardware and with a user's changes."""
+    if name is None:
+        name = f"finetune-{architecture_of(model)}"
+        name = name if name in recipe_names() else "tutorial"
+    recipe = load_recipe(name, gpu=choose_device(device).type == "cuda")
+    if epochs is not None:
+        recipe = recipe.replace(epochs=epochs, min_steps=1, max_steps=None)
+    changes = {"batch_size": batch_size, "size": size, "mode": "tiles" if tiles else None}
+    return recipe.replace(**{key: value for key, value in changes.items() if value is not None})
+
+
+def train(
+    dataset: Dataset,
+    model: str,
+    out: Path,
+    recipe: Recipe,
+    *,
+    resume: bool = False,
+    device: str | None = None,
+    say: Say = tqdm.write,
+    stop: threading.Event | None = None,
+) -> bool:
+    """Train ``model`` into ``out``. Setting ``stop`` ends the run after the step in hand, ready to resume.
+
+    Returns whether this process holds the finished checkpoint: False if stopped, and in all but the main process.
+    """
+    _require_trainable(dataset)
+    limit_torch_threads()
+    accelerator = make_accelerator(choose_device(device))
+    say = say if accelerator.is_main_process else lambda _text: None
+    folder = RunFolder(out)
+    settings = {
+        "model": model,
+        "recipe": recipe.model_dump(exclude_defaults=True, exclude={"workers"}),
+        "processes": accelerator.num_processes,
+        "data": dataset.fingerprint,
+        "validation_photos": [dataset.relative(sample) for sample in dataset.val],
+    }
+    folder.check(settings, resume)
+    say(describe(dataset))
+    start = load_start(model, dataset, recipe)
+    learner = Learner(start.network, start.config, recipe, accelerator)
+    accelerator.wait_for_everyone()
+    if accelerator.is_main_process:
+        folder.begin(settings, recipe)
+    finished = Loop(dataset, start, learner, folder, say, stop or threading.Event()).run()
+    accelerator.wait_for_everyone()
+    if not finished:
+        say("Stopped. The same command with --resume carries on from here.")
+        return False
+    if accelerator.is_local_main_process:
+        folder.clear_cache()
+    if accelerator.is_main_process:
+        _finish(dataset, out, recipe, bool(start.network.int8_outputs()), device, say)
+    return accelerator.is_main_process
+
+
+def _require_trainable(dataset: Dataset) -> None:
+    dataset.require_no_problems()
+    if not dataset.train or not dataset.val:
+        raise PixelwiseError(f"{dataset.name} needs at least one photo to train on and another to validate on.")
+    if sum(pixels > 0 for pixels in dataset.pixels[:-1]) < 2:
+        raise PixelwiseError(f"The masks of {dataset.name} hold fewer than two classes, so there is nothing to learn.")
+
+
+def _finish(dataset: Dataset, out: Path, recipe: Recipe, int8: bool, device: str | None, say: Say) -> None:
+    """Calibrate the best weights, and record the score that users of these very files will get."""
+    checkpoint = open_checkpoint(out)
+    config = checkpoint.config
+    if int8:
+        trial = try_int8(checkpoint, dataset.train)
+        verdict = "so CPUs will use int8" if trial.keeps_score else "so CPUs will keep the higher precision"
+        say(f"On training photos int8 scores {trial.int8_miou:.1f} against {trial.float_miou:.1f}, {verdict}.")
+        config = config.replace(calibration=trial.calibration if trial.keeps_score else None)
+        save_config(out, config)
+    score = config.score
+    if score is None or config.calibration or recipe.int8_storage:
+        score = evaluate(Segmenter.load(out, device=device), dataset, "val").score
+        save_config(out, config.replace(score=score))
+    say(f"Done: mIoU {score.miou:.1f} on {score.photos} validation photos. Try it: pixelwise app --model {out}")

@@ -1,0 +1,44 @@
+"""Scoring a network while it trains, through the same ``Segmenter`` that users get."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from accelerate import Accelerator
+from torch import Tensor
+
+from pixelwise.config import Config
+from pixelwise.eager import eager_engine
+from pixelwise.runtimes import Runtime
+from pixelwise.segmenter import Segmenter
+from training.dataset import Sample
+from training.learner import Learner
+from training.metrics import Confusion, photo_counts
+from training.pieces import load_tensors, save_tensors
+
+
+def live_segmenter(learner: Learner, config: Config, cache: Path) -> Segmenter:
+    """Predicts with the learner's weights as they are. A frozen backbone's features are kept in ``cache``."""
+    scorer, device = learner.scorer, learner.accelerator.device
+
+    def from_features(pixels: Tensor) -> tuple[Tensor, ...]:
+        path = cache / f"val-{pixels.shape[1]}-{hashlib.sha256(pixels.cpu().numpy().tobytes()).hexdigest()}"
+        if not path.exists():
+            save_tensors(path, [layer.half() for layer in scorer.encode(pixels)])
+        return scorer.decode([layer.to(device, torch.float32) for layer in load_tensors(path)])
+
+    engine = eager_engine(from_features if learner.features else scorer, device, learner.dtype)
+    return Segmenter(config, Runtime(engine, "PyTorch"))
+
+
+def validate(segmenter: Segmenter, samples: Sequence[Sample], accelerator: Accelerator) -> list[Confusion]:
+    """Each head's confusion matrix. The processes share out the photos, and none is counted twice."""
+    classes = len(segmenter.classes)
+    total = np.zeros((2, classes, classes), np.int64)
+    share = samples[accelerator.process_index :: accelerator.num_processes]
+    for counts in photo_counts(segmenter, share, progress=accelerator.is_main_process):
+        total[: len(counts)] += counts
+    main, aux = accelerator.reduce(torch.from_numpy(total).to(accelerator.device), "sum").cpu().numpy()
+    return [Confusion(main), Confusion(aux)] if aux.any() else [Confusion(main)]
