@@ -1,0 +1,60 @@
+"""Files to and from visitors.
+
+Events run with ``preprocess=False``, because Gradio would open a photo itself and fail with a bare "Error".
+"""
+
+import html
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+from gradio.utils import get_upload_folder
+from PIL import Image
+
+from pixelwise.errors import PixelwiseError
+from pixelwise.outputs import save_image
+from pixelwise_app.page import limits
+
+Upload = dict[str, Any] | None
+EVENT: dict[str, Any] = {"preprocess": False, "api_visibility": "private"}
+NETWORK_EVENT: dict[str, Any] = {**EVENT, "concurrency_id": "network", "concurrency_limit": 2}
+
+
+def uploaded(upload: Upload, limit: int = limits.PHOTO_BYTES, what: str = "a photo") -> Path:
+    """The file that a visitor sent, and never another one on this machine."""
+    if not isinstance(upload, dict) or not upload.get("path"):
+        raise PixelwiseError(f"Choose {what} first.")
+    path = Path(upload["path"]).resolve()
+    if not path.is_relative_to(Path(get_upload_folder()).resolve()) or not path.is_file():
+        raise PixelwiseError(f"That file was not uploaded in the last {limits.KEPT_MINUTES} minutes; upload it again.")
+    if path.stat().st_size > limit:
+        raise PixelwiseError(f"{path.name} is over the limit of {limit // 2**20} MiB.")
+    return path
+
+
+def new_file(name: str) -> Path:
+    """A place for a result that nobody can guess. Gradio deletes it with the uploads."""
+    return Path(get_upload_folder(), secrets.token_hex(16), name)
+
+
+def as_jpeg(image: Image.Image, name: str = "overlay") -> str:
+    return str(save_image(image, new_file(f"{name}.jpg")))
+
+
+def without_folders(message: str) -> str:
+    """A message with uploads called by their names alone."""
+    root = str(Path(get_upload_folder()).resolve())
+    first, *others = message.split(root)
+    return first + "".join(other[1:].replace("\\", "/").partition("/")[2] for other in others)
+
+
+@contextmanager
+def told() -> Iterator[None]:
+    """Show the visitor the sentence of any error that is theirs to fix. Also works as a decorator."""
+    try:
+        yield
+    except PixelwiseError as error:
+        raise gr.Error(html.escape(without_folders(str(error)), quote=False), print_exception=False) from None
