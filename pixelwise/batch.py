@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pixelwise import files, outputs, photos, tables
-from pixelwise.devices import usable_cores
+from pixelwise.cores import usable_cores
 from pixelwise.errors import PixelwiseError
 from pixelwise.result import Result
 from pixelwise.segmenter import Segmenter

@@ -1,11 +1,8 @@
 """What this machine offers."""
 
-import os
-from functools import cache
-
-import loky
 import torch
 
+from pixelwise.cores import usable_cores
 from pixelwise.errors import PixelwiseError
 
 
@@ -21,14 +18,6 @@ def choose_device(name: str | None = None) -> torch.device:
 def cpu_has_bfloat16() -> bool:
     """Whether bfloat16 is done in hardware. Emulated, it is slower than float32."""
     return torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.cpu._is_avx512_bf16_supported()
-
-
-@cache
-def usable_cores() -> int:
-    """The cores that this process may really use: affinity, a container's quota, and a Space's ``CPU_CORES``."""
-    limits = [loky.cpu_count(only_physical_cores=True)]
-    limits += [int(value) for name in ("CPU_CORES", "OMP_NUM_THREADS") if (value := os.getenv(name, "")).isdigit()]
-    return max(1, min(limits))
 
 
 def limit_torch_threads() -> None:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from pixelwise.classes import Colour, is_background
+from pixelwise.classes import VOID, Colour, is_background
 from pixelwise.lettering import name_regions
 from pixelwise.scores import Floats, Labels
 
@@ -35,13 +35,13 @@ def overlay(
     *,
     opacity: float = OPACITY,
     shown: Collection[int] | None = None,
-    names: bool = True,
 ) -> Image.Image:
-    """The photo tinted with the ``shown`` classes, by default all but the background, and their names."""
+    """The photo tinted with the ``shown`` classes, by default all but the background, outlined and named."""
     shown = foreground(classes) if shown is None else shown
     picture = photo.copy()
     picture.paste(palette_mask(mask, colours).convert("RGB"), mask=_alpha(mask, shown, round(255 * opacity)))
-    if names:
+    if opacity:
+        picture.paste("white", mask=Image.fromarray(_outlines(mask, shown)))
         name_regions(picture, mask, [(index, classes[index]) for index in shown])
     return picture
 
@@ -69,3 +69,13 @@ def highlight(photo: Image.Image, where: NDArray[np.bool_]) -> Image.Image:
 def _alpha(mask: Labels, chosen: Collection[int], value: int) -> Image.Image:
     wanted = set(chosen)
     return Image.fromarray(mask).point([value * (index in wanted) for index in range(256)])
+
+
+def _outlines(mask: Labels, chosen: Collection[int]) -> NDArray[np.bool_]:
+    """The borders of the ``chosen`` classes, which show where a tint is close to the photo's own colour."""
+    regions = np.asarray(Image.fromarray(mask).point([index if index in chosen else VOID for index in range(256)]))
+    width = 1 + max(mask.shape) // 900
+    edges = np.zeros(mask.shape, bool)
+    edges[width:] = regions[width:] != regions[:-width]
+    edges[:, width:] |= regions[:, width:] != regions[:, :-width]
+    return edges

@@ -1,6 +1,6 @@
 """Writing class names on pictures."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache
 
@@ -8,6 +8,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from pixelwise.scores import Labels
+
+Box = tuple[float, float, float, float]
 
 # Pillow's own font is Latin only. These cover Chinese, Japanese and Korean on Linux, Windows and macOS.
 _WIDE_FONTS = ("NotoSansCJK-Regular.ttc", "wqy-zenhei.ttc", "msyh.ttc", "Arial Unicode.ttf", "DejaVuSans.ttf")
@@ -22,22 +24,30 @@ def _font(size: int, ascii_only: bool) -> ImageFont.FreeTypeFont | ImageFont.Ima
     return ImageFont.load_default(size)
 
 
-def write_tag(image: Image.Image, text: str, x: float, y: float, size: int) -> None:
-    """White on black, centred on a point but kept inside the picture."""
+def write_tag(image: Image.Image, text: str, x: float, y: float, size: int, taken: Sequence[Box] = ()) -> Box:
+    """White on black, centred on a point but kept inside the picture and, if there is room, off the ``taken`` boxes."""
     text = " ".join(text.split())
     text = text if len(text) <= _LONGEST_NAME else f"{text[: _LONGEST_NAME - 3]}..."
     draw, font = ImageDraw.Draw(image), _font(size, text.isascii())
     half_width, half_height = draw.textlength(text, font) / 2 + size / 3, size * 0.7
     x = max(half_width, min(x, image.width - half_width))
-    y = max(half_height, min(y, image.height - half_height))
-    draw.rounded_rectangle((x - half_width, y - half_height, x + half_width, y + half_height), size // 4, "black")
-    draw.text((x, y), text, "white", font, anchor="mm")
+    rows = (max(half_height, min(y + 2.1 * half_height * n, image.height - half_height)) for n in (0, 1, -1, 2, -2))
+    boxes = [(x - half_width, row - half_height, x + half_width, row + half_height) for row in rows]
+    box = next((box for box in boxes if not any(_overlap(box, other) for other in taken)), boxes[0])
+    draw.rounded_rectangle(box, size // 4, "black")
+    draw.text((x, box[1] + half_height), text, "white", font, anchor="mm")
+    return box
+
+
+def _overlap(first: Box, second: Box) -> bool:
+    return all(first[axis] < second[axis + 2] and second[axis] < first[axis + 2] for axis in (0, 1))
 
 
 def name_regions(image: Image.Image, mask: Labels, names: Iterable[tuple[int, str]]) -> None:
     """Write each name at the point that lies deepest inside its class, unless the class is a mere speck."""
     step = max(1, max(mask.shape) // 96)
     coarse = mask[step // 2 :: step, step // 2 :: step]
+    taken: list[Box] = []
     for index, name in names:
         region = coarse == index
         if not region.any() or region.mean() < 0.002:
@@ -50,4 +60,4 @@ def name_regions(image: Image.Image, mask: Labels, names: Iterable[tuple[int, st
             region = inner
         points = np.argwhere(region)
         y, x = (points[len(points) // 2] + 0.5) * step
-        write_tag(image, name, x, y, max(11, max(image.size) // 28))
+        taken.append(write_tag(image, name, x, y, max(11, max(image.size) // 28), taken))

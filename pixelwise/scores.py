@@ -1,6 +1,7 @@
 """From a head's small grid of class scores to full-size masks, without ever holding full-size scores."""
 
 import itertools
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -14,7 +15,7 @@ Floats = NDArray[np.float32]
 Labels = NDArray[np.uint8]
 
 _BLOCK_PIXELS = 2**16
-_CONFIDENCE_SIDE = 512
+_CONFIDENCE_PIXELS = 512 * 512
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,8 @@ class ScoreMap:
 
     def confidence(self, size: Size) -> Floats:
         """The best class's probability at each pixel. For a large photo it is computed smaller and resized."""
-        working = shrink(size, max(_CONFIDENCE_SIDE, *self.logits.shape[1:]))
+        pixels = max(_CONFIDENCE_PIXELS, self.logits[0].size)
+        working = shrink(size, max(size) * math.sqrt(pixels / (size[0] * size[1])))
         confidence = np.empty(working[::-1], np.float32)
         for where, cells, rows, columns in self._blocks(working):
             scores = _resample(cells, rows, columns)

@@ -111,15 +111,15 @@ class Segmenter:
 
     def read(self, photo: PhotoSource | Photo, scales: Sequence[float] = (1,)) -> Photo:
         """Load a photo at no more than the detail that this model uses."""
-        if not scales or not all(0.1 <= scale <= 4 for scale in scales):
-            raise PixelwiseError(f"Scales must be between 0.1 and 4, not {list(scales)}.")
         if isinstance(photo, Photo):
             return photo
         settings = self.config.preprocessing
-        detail = max(_LEAST_DETAIL, round(1.5 * settings.size * max(scales)))
+        detail = max(_LEAST_DETAIL, round(1.5 * settings.size * max(scales, default=1)))
         return load_photo(photo, None if settings.mode == "tiles" else detail)
 
     def _segment(self, photos: list[Photo], mirror: bool, scales: Sequence[float]) -> list[list[Prediction]]:
+        if not scales or not all(0.1 <= scale <= 4 for scale in scales):
+            raise PixelwiseError(f"Scales must be between 0.1 and 4, not {list(scales)}.")
         boxes = [self._boxes(photo) for photo in photos]
         scored = self._score(
             view for photo, own in zip(photos, boxes, strict=True) for view in self._views(photo, own, mirror, scales)

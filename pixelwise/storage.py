@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 _SCALE = ".int8_scale"
-_SMALLEST_PACKED = 100_000
+_SMALLEST_PACKED = 60_000
 
 
 def quantise(weight: Tensor, limit: int = 127) -> tuple[Tensor, Tensor]:

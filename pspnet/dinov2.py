@@ -25,7 +25,8 @@ def _download_backbone() -> Any:
 
     logging.disable_progress_bar()
     backbone = Dinov2Model.from_pretrained(BACKBONE, revision=REVISION, use_safetensors=True)
-    backbone.loss_type = "ForImageClassification"  # Unused, but a tracer looks at it, and None draws a warning.
+    for module in backbone.modules():
+        module.loss_function = None  # Tracing reads every attribute, and this one warns when it is left unset.
     return backbone
 
 

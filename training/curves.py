@@ -4,7 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from matplotlib.figure import Figure
-from tensorboard.summary import Writer
+from torch.utils.tensorboard import SummaryWriter
 
 from pixelwise import files
 from training.run_folder import Row
@@ -19,7 +19,7 @@ class Curves:
         self.folder = folder
         for stale in (folder / "tensorboard").glob("events.out.tfevents.*"):
             stale.unlink()
-        self.events = Writer(str(folder / "tensorboard"))
+        self.events = SummaryWriter(str(folder / "tensorboard"))
         for row in rows:
             self.add(row)
 

@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from pixelwise.checkpoints import CONFIG, open_checkpoint, save_checkpoint
 from pixelwise.config import Config, Origin, Score
-from pixelwise.devices import usable_cores
+from pixelwise.cores import usable_cores
 from pixelwise.errors import PixelwiseError
 from training.batches import Crops, batch_positions
 from training.curves import Curves

@@ -48,9 +48,10 @@ class Confusion:
 
     @property
     def only_prediction(self) -> int | None:
-        """The class predicted everywhere, if the truth holds several and the prediction does not."""
-        predicted, true = (np.flatnonzero(self.counts.sum(axis=axis)) for axis in (0, 1))
-        return int(predicted[0]) if len(predicted) == 1 < len(true) else None
+        """The class predicted everywhere, if all others together get under a hundredth of their true area."""
+        predicted, true = self.counts.sum(axis=0), self.counts.sum(axis=1)
+        top = int(predicted.argmax())
+        return top if 100 * (predicted.sum() - predicted[top]) < true.sum() - true[top] else None
 
 
 def photo_counts(

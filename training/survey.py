@@ -15,7 +15,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from pixelwise.classes import VOID
-from pixelwise.devices import usable_cores
+from pixelwise.cores import usable_cores
 from pixelwise.errors import PixelwiseError
 from pixelwise.photos import Size, load_photo
 from training.archives import unpack

@@ -13,9 +13,9 @@ import openvino as ov
 from openvino import opset13 as ops
 
 from pixelwise.checkpoints import Checkpoint
+from pixelwise.cores import usable_cores
 from pixelwise.cpu import cache
 from pixelwise.cpu.graph import build_graph
-from pixelwise.devices import usable_cores
 from pixelwise.eager import Engine, Pixels, Scorer
 from pixelwise.models import ARCHITECTURES
 from pixelwise.scores import Floats

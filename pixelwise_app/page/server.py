@@ -52,6 +52,7 @@ def launch_options(training: bool) -> dict[str, Any]:
         "max_file_size": limits.ZIP_BYTES if training else limits.PHOTO_BYTES,
         "app_kwargs": {"middleware": [Middleware(Guard)]},
         "css_paths": Path(__file__).with_name("style.css"),
+        "head_paths": Path(__file__).with_name("head.html"),
         "footer_links": ["api", "settings"],
         "state_session_capacity": 200,
         "enable_monitoring": False,
