@@ -1,5 +1,6 @@
 """Many photos in, a folder of results out."""
 
+import csv
 import itertools
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,6 +16,7 @@ from pixelwise.result import Result
 from pixelwise.segmenter import Segmenter
 
 SUMMARY = "summary.csv"
+_COLUMNS = ("photo", "mask", *tables.LEGEND_COLUMNS, "error")
 # SVG and PDF are pictures to a user, so they are reported rather than passed over like the text files beside them.
 _PICTURES = photos.SUFFIXES | {".svg", ".pdf"}
 
@@ -37,8 +39,9 @@ class Outcome:
 def plan(inputs: Iterable[Path], out: Path) -> list[Job]:
     """Give each photo, named or in a named folder, a name in ``out`` that is its own and no input's."""
     found: dict[Path, tuple[Path, Path]] = {}
+    earlier = _earlier_results(out)
     for given in inputs:
-        for photo, relative in _photos_in(given, out) if given.is_dir() else [(given, Path(given.name))]:
+        for photo, relative in _photos_in(given, earlier) if given.is_dir() else [(given, Path(given.name))]:
             found.setdefault(photo.parent.resolve() / photo.name, (photo, relative))
     if not found:
         raise PixelwiseError("There are no photos in the folders given.")
@@ -88,12 +91,25 @@ def write_summary(outcomes: Iterable[Outcome], out: Path) -> None:
         rows += [[photo, stem + outputs.SUFFIXES[row[0] == "aux"], *row, ""] for row in outcome.rows]
         if outcome.error:
             rows.append([photo, *[""] * (1 + len(tables.LEGEND_COLUMNS)), outcome.error])
-    files.write(out / SUMMARY, tables.to_csv(("photo", "mask", *tables.LEGEND_COLUMNS, "error"), rows))
+    files.write(out / SUMMARY, tables.to_csv(_COLUMNS, rows))
 
 
-def _photos_in(folder: Path, out: Path) -> Iterator[tuple[Path, Path]]:
-    earlier = out.resolve() if (out / SUMMARY).exists() else None
+def _earlier_results(out: Path) -> set[Path]:
+    """The files that the last run wrote into ``out``. Only these are not taken for photos."""
+    if not (out / SUMMARY).exists():
+        return set()
+    with (out / SUMMARY).open(encoding="utf-8-sig", errors="replace", newline="") as file:
+        table = csv.DictReader(file)
+        if table.fieldnames != list(_COLUMNS):
+            raise PixelwiseError(
+                f"{out / SUMMARY} was not written by Pixelwise and would be replaced; give another folder."
+            )
+        stems = {row["mask"].removesuffix(outputs.MASK) for row in table if row["head"] == "main"}
+    stems |= {stem.removeprefix("'") for stem in stems}
+    return {out.resolve() / f"{stem}{suffix}" for stem in stems for suffix in outputs.SUFFIXES}
+
+
+def _photos_in(folder: Path, earlier: set[Path]) -> Iterator[tuple[Path, Path]]:
     for path in files.walk(folder):
-        own_result = earlier and path.name.endswith(outputs.SUFFIXES) and path.resolve().is_relative_to(earlier)
-        if path.suffix.lower() in _PICTURES and not own_result:
+        if path.suffix.lower() in _PICTURES and path.resolve() not in earlier:
             yield path, path.relative_to(folder)

@@ -1,6 +1,7 @@
 """The ``pixelwise`` command's options. Nothing heavy is imported until a command runs."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -15,6 +16,8 @@ _MODEL = "pspnet, fcn, pspnet-dinov2, a checkpoint folder, a .pth file, or user/
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)  # Class names are in any script.
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     try:
         return getattr(commands, arguments.command)(arguments) or 0

@@ -1,5 +1,6 @@
 """What each command does. Each imports only what it needs, which keeps the others quick to start."""
 
+import json
 import signal
 import sys
 import threading
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 def app(given: Namespace) -> None:
     from pixelwise_app.page.server import serve
 
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that visitors' files are deleted then too.
     serve(given.model, given.host, given.port, given.share, given.public)
 
 
@@ -59,12 +61,15 @@ def check(given: Namespace) -> None:
 def train(given: Namespace) -> int:
     from training import publish as publishing
     from training import train as training
+    from training.run_folder import RECIPE
     from training.survey import open_dataset
 
     if given.push_to_hub:
         publishing.create(given.push_to_hub, given.public)
     changes = {name: getattr(given, name) for name in ("epochs", "batch_size", "size", "tiles", "device")}
-    recipe = training.choose_recipe(given.model, given.recipe, **changes)
+    stored = given.out / RECIPE  # A later release may have other defaults than those that the run began with.
+    name = given.recipe or (stored if given.resume and stored.exists() else None)
+    recipe = training.choose_recipe(given.model, name, **changes)
     with open_dataset(given.data, given.void, given.aug) as dataset, _stop_on_signal() as stop:
         done = training.train(
             dataset, given.model, given.out, recipe, resume=given.resume, device=given.device, stop=stop
@@ -79,7 +84,6 @@ def train(given: Namespace) -> int:
 
 
 def evaluate(given: Namespace) -> None:
-    from pixelwise.tables import to_json
     from training import evaluate as evaluating
     from training.report import write_report
     from training.survey import open_dataset
@@ -87,7 +91,7 @@ def evaluate(given: Namespace) -> None:
     segmenter = _load(given)
     with open_dataset(given.data, given.void, given.aug) as dataset:
         evaluation = evaluating.evaluate(segmenter, dataset, given.split, given.mirror, given.scales)
-        print(to_json(evaluation.as_json()).decode() if given.json else evaluation.as_text(), flush=True)
+        print(json.dumps(evaluation.as_json(), indent=1) if given.json else evaluation.as_text(), flush=True)
         model = Path(given.model).name
         path = given.report or Path(f"{dataset.name}-{model}-report.html")
         write_report(evaluation, segmenter, model, path)

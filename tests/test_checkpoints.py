@@ -64,3 +64,36 @@ def test_shipped_checkpoints_are_small_calibrated_and_say_where_they_came_from(n
     assert checkpoint.weights.stat().st_size < 50 * 2**20
     assert checkpoint.config.origin.photos == 1464 and checkpoint.config.score.photos == 725
     assert bool(checkpoint.ranges) == (name != "pspnet-dinov2")
+
+
+def test_format_version_1_opens(copy):
+    """A config with every field of version 1. Never edit it: later versions must open it as it is."""
+    fields = {
+        "format_version": 1,
+        "architecture": "fcn",
+        "options": {"vgg": 11},
+        "classes": ["a", "b", "c"],
+        "colours": [[0, 0, 0], [1, 2, 3], [4, 5, 6]],
+        "preprocessing": {"mode": "tiles", "size": 64, "mean": [0.5, 0.5, 0.5], "std": [0.2, 0.2, 0.2]},
+        "origin": {
+            "base_model": "timm/vgg16.tv_in1k",
+            "pretraining": "ImageNet",
+            "data": "shapes",
+            "photos": 6,
+            "terms": "None.",
+            "recipe": {"epochs": 1},
+            "hardware": "1 x 2-thread CPU",
+            "minutes": 0.1,
+        },
+        "score": {
+            "data": "shapes",
+            "photos": 3,
+            "miou": 1.5,
+            "aux_miou": None,
+            "pixel_accuracy": 2.5,
+            "iou": {"a": None},
+        },
+        "calibration": {"weights_sha256": "0", "ranges": {"pretrained_net.features.1": [0, 1.5]}},
+    }
+    put(copy / "config.json", fields)
+    assert Segmenter.load(copy, precision="float32").config.model_dump(mode="json") == fields

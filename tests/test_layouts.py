@@ -114,6 +114,18 @@ def test_roboflow(tmp_path):
     np.testing.assert_array_equal(masks, MASKS)
 
 
+@pytest.mark.parametrize(
+    "table",
+    [
+        '\ufeff"Pixel Value";" Class"\r\n"0";" ground"\r\n2;box\r\n1;disc\r\n;\r\n',
+        "Class,Pixel Value,Note\nground,0,x\ndisc,1\nbox,2,",
+    ],
+)
+def test_roboflow_classes_saved_by_a_spreadsheet(table, tmp_path):
+    put(roboflow(tmp_path, [f"train/{n}" for n in range(5)]) / "train/_classes.csv", table)
+    assert read(tmp_path)[0].classes == SHAPES
+
+
 def test_roboflow_copies_stay_on_one_side_of_a_made_split(tmp_path):
     dataset, _ = read(
         roboflow(tmp_path, ["train/a.rf.1", "train/a.rf.2", "train/b.rf.3", "train/b.rf.4", "train/b.rf.5"])

@@ -65,6 +65,17 @@ def test_a_second_run_does_not_take_its_results_for_photos(small_fcn, tmp_path):
         assert len(list((tmp_path / "out").rglob("*.*"))) == 5
 
 
+def test_a_users_own_masks_and_summary_outlast_repeated_runs(small_fcn, tmp_path):
+    put(tmp_path / "a.png", shape_pair(0)[0])
+    truth = put(tmp_path / "a.mask.png", shape_pair(0)[1]).read_bytes()
+    for _ in range(2):
+        assert predict(tmp_path, model=small_fcn, out=tmp_path) == 0
+        assert (tmp_path / "a.mask.png").read_bytes() == truth
+    put(tmp_path / "summary.csv", "my,own")
+    assert predict(tmp_path, model=small_fcn, out=tmp_path) == 1
+    assert (tmp_path / "summary.csv").read_text() == "my,own"
+
+
 def test_a_batch_goes_on_past_bad_files_and_fails(small_fcn, tmp_path, capsys):
     for name, (content, _) in bad_photos().items():
         put(tmp_path / "in" / name, content)

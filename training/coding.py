@@ -55,6 +55,8 @@ def decide(totals: Totals, listed: ClassList | None, void: Collection[int]) -> C
     if listed and len(set(listed.names)) < len(listed.names):
         twice = next(name for name in listed.names if listed.names.count(name) > 1)
         raise PixelwiseError(f"The class list has {twice!r} twice.")
+    if listed and not all(name.strip() for name in listed.names):
+        raise PixelwiseError("The class list has a class without a name.")
     if listed and not 1 <= len(listed.names) <= MAX_CLASSES:
         raise PixelwiseError(f"The class list has {len(listed.names)} names, and must have 1 to {MAX_CLASSES}.")
     if "drawn" in totals:

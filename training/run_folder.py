@@ -17,6 +17,7 @@ from training.recipe import Recipe
 
 RUN_FORMAT_VERSION = 1
 SETTINGS = "run.json"
+RECIPE = "recipe.toml"
 STATE = "resume.pt"
 LOG = "log.csv"
 CACHE = "cache"
@@ -69,7 +70,7 @@ class RunFolder:
     def begin(self, settings: dict[str, Any], recipe: Recipe) -> None:
         record = {"format_version": RUN_FORMAT_VERSION, **settings}
         files.write(self.path / SETTINGS, json.dumps(record, indent=1).encode())
-        files.write(self.path / "recipe.toml", tomli_w.dumps(recipe.model_dump(exclude_none=True)).encode())
+        files.write(self.path / RECIPE, tomli_w.dumps(recipe.model_dump(exclude_none=True)).encode())
         for leftover in self.path.glob(".*.partial"):
             leftover.unlink()
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import json
 import os
 import tempfile
 from collections import Counter, defaultdict
@@ -25,6 +26,8 @@ from training.layouts import find_listing
 from training.layouts.listing import Entry, Listing, Split
 from training.masks import Kind, read_mask
 from training.splits import settle_splits
+
+_MOST_ALIKE = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,12 +73,20 @@ def _survey(listing: Listing, name: str, void: Collection[int]) -> Dataset:
 
     coding = decide(totals, listing.classes, void)
     samples: dict[Split, list[Sample]] = defaultdict(list)
-    digest = hashlib.sha256(repr((coding.classes, sorted(void))).encode())
+    faulty: dict[str, list[Path]] = defaultdict(list)
+    digest = hashlib.sha256(json.dumps([coding.classes, sorted(void)]).encode())
     for entry, finding in findings:
         if fault := coding.fault(finding.kind, finding.counts):
-            listing.report(_mask_path(entry), fault)
+            faulty[fault].append(_mask_path(entry))
         samples[entry.split].append(Sample(entry.photo, finding.size, partial(coding.read, entry.mask)))
-        digest.update(repr((entry.photo.name, entry.photo.stat().st_size, entry.split, finding)).encode())
+        # Stored runs are resumed only on data with the same fingerprint, so what goes into it must not change.
+        facts = entry.photo.name, entry.photo.stat().st_size, entry.split, sorted(finding.counts.items())
+        digest.update(json.dumps(facts).encode())
+    for fault, paths in faulty.items():
+        for path in paths[:_MOST_ALIKE]:
+            listing.report(path, fault)
+        if len(paths) > _MOST_ALIKE:
+            listing.problems[-1] += f" So do {len(paths) - _MOST_ALIKE} more masks."
 
     pixels: Counter[int] = Counter()
     for kind, counts in totals.items():

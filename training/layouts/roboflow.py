@@ -1,14 +1,13 @@
 """Roboflow's "PNG mask" export: ``X.jpg``, ``X_mask.png`` and ``_classes.csv`` in each split's folder."""
 
 import csv
-import re
+import itertools
 from pathlib import Path
 
 from pixelwise.errors import PixelwiseError
 from training.layouts.listing import ClassList, Listing, Split, images_in, read_lines, split_folders
 
 _CLASSES = "_classes.csv"
-_HEADER = re.compile(r'"?pixel value"?\s*?([,;\t])\s*"?class', re.IGNORECASE)
 
 
 def read_roboflow(root: Path) -> Listing | None:
@@ -35,14 +34,19 @@ def read_roboflow(root: Path) -> Listing | None:
 
 
 def _read_table(path: Path, label: str) -> list[tuple[int, str]]:
-    lines = read_lines(path)
-    header = next(((number, match[1]) for number, line in enumerate(lines) if (match := _HEADER.match(line))), None)
-    if header is None:
+    lines = list(itertools.dropwhile(lambda line: "pixel value" not in line.lower(), read_lines(path)))
+    delimiter = max(",;\t", key=lines[0].count) if lines else ","
+    table = [[cell.strip() for cell in row] for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True)]
+    header = [cell.lower() for cell in table[0]] if table else []
+    if not {"pixel value", "class"} <= set(header):
         raise PixelwiseError(f"{label} does not have the header 'Pixel Value, Class' of a PNG mask export.")
     rows = []
-    for row in csv.reader(lines[header[0] + 1 :], delimiter=header[1], skipinitialspace=True):
-        if cells := [cell.strip() for cell in row if cell.strip()]:
-            if len(cells) != 2 or not cells[0].isdecimal():
-                raise PixelwiseError(f"{label} has the row {header[1].join(row)!r}, which is not a value and a name.")
-            rows.append((int(cells[0]), cells[1]))
+    for row in filter(any, table[1:]):
+        cells = dict(zip(header, row, strict=False))
+        value, name = cells.get("pixel value", ""), cells.get("class")
+        if not value.isdecimal() or not name or any(row[len(header) :]):
+            raise PixelwiseError(
+                f"{label} has the row {delimiter.join(row)!r}, which is not a whole number and a name."
+            )
+        rows.append((int(value), name))
     return rows
