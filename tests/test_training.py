@@ -93,6 +93,12 @@ def test_two_steps_and_two_more_equal_four(pixels, shapes, small_fcn, tmp_path, 
     assert [row["loss"] for row in log(tmp_path / "halves")] == [row["loss"] for row in log(tmp_path / "whole")]
 
 
+def test_keep_start_saves_a_mean_of_the_first_and_last_weights(shapes, small_fcn, tmp_path, quick_finish):
+    train(shapes, small_fcn, tmp_path, quick_recipe(keep_start=0.25, validations=0))
+    first, saved = (open_checkpoint(path).state_dict()["classifier.weight"] for path in (small_fcn, tmp_path))
+    torch.testing.assert_close(saved, 0.25 * first + 0.75 * last_weights(tmp_path)["classifier.weight"])
+
+
 def test_a_frozen_backbone_sees_each_photo_once(shapes, small_fcn, tmp_path, monkeypatch, quick_finish):
     seen, encode = [], FCN.encode
     monkeypatch.setattr(FCN, "encode", lambda self, x: seen.append(len(x)) or encode(self, x))
@@ -217,8 +223,9 @@ def test_the_tutorials_loss_and_schedule():
     assert (recipe.rate_factor(0, 100), recipe.rate_factor(50, 100)) == (1, 0.5**0.9)
 
 
-def test_crops_keep_photo_and_mask_together_and_padding_is_void(shapes, small_fcn, tmp_path):
-    config, recipe = open_checkpoint(small_fcn).config, quick_recipe(scale=(0.5, 1.5), rotation=10)
+@pytest.mark.parametrize("paste", [0, 1])
+def test_crops_keep_photo_and_mask_together_and_padding_is_void(paste, shapes, small_fcn, tmp_path):
+    config, recipe = open_checkpoint(small_fcn).config, quick_recipe(scale=(0.5, 1.5), rotation=10, paste=paste)
     with open_dataset(shapes) as dataset:
         pieces = plan_pieces(dataset.train[0], tmp_path / "0", config, features=False)
         write_pieces(dataset.train[0], pieces, config, recipe, None)

@@ -14,6 +14,7 @@ from torchvision.transforms import InterpolationMode, v2
 
 from pixelwise.classes import VOID
 from pixelwise.config import Config
+from pixelwise.drawing import foreground
 from pixelwise.models import ARCHITECTURES
 from training.pieces import Piece, load_tensors
 from training.recipe import Recipe
@@ -41,6 +42,7 @@ class Crops(torch.utils.data.Dataset[tuple[list[Tensor], Tensor]]):
     def __init__(self, pieces: Sequence[Piece], config: Config, recipe: Recipe, features: bool) -> None:
         architecture = ARCHITECTURES[config.architecture]
         self.pieces, self.recipe, self.features = pieces, recipe, features
+        self.things = set(foreground(config.classes))
         self.cell, self.extra = architecture.cell * (1 + recipe.coarse), int(architecture.align_corners)
         # No larger than the photos, or batches would be mostly padding. Two cells give batch norm something to go on.
         side = max(2 * self.cell, min(recipe.crop, max(max(piece.size) for piece in pieces)))
@@ -61,18 +63,36 @@ class Crops(torch.utils.data.Dataset[tuple[list[Tensor], Tensor]]):
     def __getitem__(self, position: int) -> tuple[list[Tensor], Tensor]:
         epoch, place = divmod(position, len(self.pieces))
         piece = self.pieces[_epoch_order(self.recipe.seed, epoch, len(self.pieces))[place]]
-        labels, *inputs = load_tensors(piece.path)
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(derived_seed(self.recipe.seed, position))
-            return self._crop_features(inputs, labels) if self.features else self._crop_pixels(piece, inputs[0], labels)
+            if self.features:
+                labels, *features = load_tensors(piece.path)
+                return self._crop_features(features, labels)
+            pixels, labels = self._crop_pixels(piece)
+            if self.recipe.paste and torch.rand(()) < self.recipe.paste:
+                pixels, labels = self._paste(pixels, labels)
+            return [pixels], labels
 
-    def _crop_pixels(self, piece: Piece, pixels: Tensor, labels: Tensor) -> tuple[list[Tensor], Tensor]:
+    def _paste(self, pixels: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+        """Lay one class of another photo on top, so that a class is not learnt from its usual surroundings."""
+        other_pixels, other_labels = self._crop_pixels(self.pieces[int(torch.randint(len(self.pieces), ()))])
+        classes = [index for index in other_labels.unique().tolist() if index in self.things]
+        if not classes:
+            return pixels, labels
+        region = other_labels == classes[int(torch.randint(len(classes), ()))]
+        # Void beside it comes along: that is where the true edge runs.
+        near = F.max_pool2d(region[None].float(), 5, stride=1, padding=2)[0].bool()
+        region |= near & (other_labels == VOID)
+        return torch.where(region[..., None], other_pixels, pixels), torch.where(region, other_labels, labels)
+
+    def _crop_pixels(self, piece: Piece) -> tuple[Tensor, Tensor]:
+        labels, pixels = load_tensors(piece.path)
         scale = float(torch.empty(()).uniform_(*self.recipe.scale))
         size = [math.ceil(side * scale) for side in piece.size[::-1]]
         image = v2.functional.resize(pixels.permute(2, 0, 1), size)
         mask = v2.functional.resize(labels[None], size, InterpolationMode.NEAREST_EXACT)
         image, mask = self.augment(tv_tensors.Image(image), tv_tensors.Mask(mask))
-        return [image.as_subclass(Tensor).permute(1, 2, 0)], mask.as_subclass(Tensor)[0]
+        return image.as_subclass(Tensor).permute(1, 2, 0), mask.as_subclass(Tensor)[0]
 
     def _crop_features(self, features: list[Tensor], labels: Tensor) -> tuple[list[Tensor], Tensor]:
         rows, columns, wanted = ((side - self.extra) // self.cell for side in (*labels.shape, self.side))

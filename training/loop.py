@@ -52,6 +52,8 @@ class Loop:
         self.steps = self.recipe.steps(len(self.pieces), self.accelerator.num_processes)
         self.segmenter = live_segmenter(learner, start.config, folder.cache)
         self.progress = Progress()
+        first = learner.network.state_dict() if self.recipe.keep_start else {}
+        self.kept = {key: tensor.clone() for key, tensor in first.items() if tensor.is_floating_point()}
         if state := folder.load_state():
             learner.load_state_dict(state[0])
             self.progress = state[1]
@@ -201,6 +203,7 @@ class Loop:
 
     def _save_checkpoint(self, score: Score | None) -> None:
         state = self.learner.network.state_dict()
+        state |= {key: state[key].lerp(tensor, self.recipe.keep_start) for key, tensor in self.kept.items()}
         if not all(tensor.isfinite().all() for tensor in state.values()):
             raise PixelwiseError(f"The weights stopped being finite at step {self.progress.step}; lower the rates.")
         if self.is_main:

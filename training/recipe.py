@@ -36,6 +36,7 @@ class Recipe(Record):
     scale: tuple[Positive, Positive] = (1, 1)
     rotation: Amount = 0
     colour: float = Field(0, ge=0, lt=1)
+    paste: float = Field(0, ge=0, le=1)
     mirror: bool = True
     coarse: bool = False
 
@@ -45,6 +46,7 @@ class Recipe(Record):
     warmup: float = Field(0.05, ge=0, lt=1)
     power: Amount = 0.9
     train_backbone_norm: bool = False
+    keep_start: float = Field(0, ge=0, lt=1)
 
     aux_weight: Amount = 0.4
     dice_weight: Amount = 0
@@ -59,6 +61,8 @@ class Recipe(Record):
             raise ValueError("scale must be [smallest, largest]")
         if not self.rates.get("classifiers"):
             raise ValueError("rates needs a value above 0 for classifiers")
+        if self.keep_start and (self.validations or self.train_backbone_norm):
+            raise ValueError("keep_start needs validations = 0 and the backbone's batch norm frozen")
         return self
 
     def steps(self, photos: int, processes: int) -> int:
@@ -72,7 +76,7 @@ class Recipe(Record):
     @property
     def alters_pixels(self) -> bool:
         """Whether photos are changed in ways that cannot be done to the backbone's features."""
-        return self.scale != (1, 1) or self.rotation > 0 or self.colour > 0
+        return self.scale != (1, 1) or self.rotation > 0 or self.colour > 0 or self.paste > 0
 
 
 def recipe_names() -> list[str]:

@@ -82,5 +82,6 @@ def _from_model(model: str, dataset: Dataset, recipe: Recipe) -> Start:
 
 def _lineage(checkpoint: Checkpoint) -> tuple[str, str]:
     if origin := checkpoint.config.origin:
-        return origin.base_model, f"{origin.pretraining}, then {origin.data}"
+        earlier = origin.pretraining.removesuffix(f", then {origin.data}")
+        return origin.base_model, f"{earlier}, then {origin.data}"
     return checkpoint.weights.name, "not recorded"

@@ -25,6 +25,9 @@ def build_graph(scorer: Scorer, side: int, ranges: Ranges, weight_limit: int) ->
     The outputs of the modules named in ``ranges`` are rounded to 8 bits. Each convolution that reads such an
     output gets integer weights within ``weight_limit``, and OpenVINO then runs it in int8.
     """
+    for module in scorer.modules():
+        if isinstance(module, nn.Conv2d):
+            _drop_empty_taps(module)
     for name, (low, high) in ranges.items():
         scorer.network.get_submodule(name).register_forward_hook(partial(_round_output, low, high))
     with _TRACING, torch.no_grad(), warnings.catch_warnings(action="ignore"):
@@ -39,6 +42,14 @@ def build_graph(scorer: Scorer, side: int, ranges: Ranges, weight_limit: int) ->
             _round_weights(node, weight_limit)
     graph.validate_nodes_and_infer_types()
     return graph
+
+
+def _drop_empty_taps(conv: nn.Conv2d) -> None:
+    """Make a 3x3 convolution that uses only its centre a 1x1 one. PSPNet's stem, made from a ResNet's, has one."""
+    if conv.kernel_size == (3, 3) and conv.padding == conv.dilation:
+        centre = conv.weight.detach()[:, :, 1:2, 1:2]
+        if centre.count_nonzero() == conv.weight.count_nonzero() > 0:
+            conv.weight, conv.kernel_size, conv.padding = nn.Parameter(centre.contiguous()), (1, 1), (0, 0)
 
 
 def _round_output(low: float, high: float, _module: nn.Module, _inputs: object, output: Tensor) -> Tensor:
