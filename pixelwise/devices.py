@@ -17,7 +17,8 @@ def choose_device(name: str | None = None) -> torch.device:
 
 def cpu_has_bfloat16() -> bool:
     """Whether bfloat16 is done in hardware. Emulated, it is slower than float32."""
-    return torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.cpu._is_avx512_bf16_supported()
+    usable = torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    return usable and torch.cpu._is_avx512_bf16_supported()
 
 
 def limit_torch_threads() -> None:

@@ -16,24 +16,24 @@ from pixelwise.checkpoints import Checkpoint
 from pixelwise.cores import usable_cores
 from pixelwise.cpu import cache
 from pixelwise.cpu.graph import build_graph
+from pixelwise.devices import cpu_has_bfloat16
 from pixelwise.eager import Engine, Pixels, Scorer
 from pixelwise.models import ARCHITECTURES
 from pixelwise.scores import Floats
 
 _CORE = ov.Core()
-_PRECISION = "INFERENCE_PRECISION_HINT"
 
 
 def compiled_engine(checkpoint: Checkpoint, make_scorer: Callable[[], Scorer], coarse: bool) -> tuple[Engine, str]:
     """The engine and its name. ``make_scorer`` is called only if the cache does not have this network."""
     x86 = platform.machine().lower() in ("x86_64", "amd64")
     ranges = checkpoint.ranges if x86 else {}
-    bfloat16 = x86 and _CORE.get_property("CPU", _PRECISION) == ov.Type.bf16
+    bfloat16 = x86 and cpu_has_bfloat16()
     settings = {
         "PERFORMANCE_HINT": "LATENCY",
         "INFERENCE_NUM_THREADS": usable_cores(),
         "ENABLE_CPU_PINNING": False,
-        _PRECISION: "bf16" if bfloat16 else "f32",
+        "INFERENCE_PRECISION_HINT": "bf16" if bfloat16 else "f32",
     }
     weight_limit = 63 if ranges and _int8_saturates() else 127
     config = checkpoint.config
