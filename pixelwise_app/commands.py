@@ -80,7 +80,10 @@ def train(given: Namespace) -> int:
         except PixelwiseError as error:
             retry = f"pixelwise publish {given.out} {given.push_to_hub}"
             raise PixelwiseError(f"{error} The model is safe in {given.out}; upload it with `{retry}`.") from error
-    return 130 if stop.is_set() and not done else 0
+    if stop.is_set() and not done:
+        print("The same command with --resume carries on from here.")
+        return 130
+    return 0
 
 
 def evaluate(given: Namespace) -> None:

@@ -87,7 +87,7 @@ def test_two_steps_and_two_more_equal_four(pixels, shapes, small_fcn, tmp_path, 
     train(shapes, small_fcn, tmp_path / "whole", recipe)
     stop = threading.Event()
     after_each_update(monkeypatch, lambda step: stop.set() if step == 2 else None)
-    assert "--resume" in train(shapes, small_fcn, tmp_path / "halves", recipe, stop=stop)
+    assert "Stopped" in train(shapes, small_fcn, tmp_path / "halves", recipe, stop=stop)
     assert "after step 2 of 4" in train(shapes, small_fcn, tmp_path / "halves", recipe, resume=True)
     torch.testing.assert_close(last_weights(tmp_path / "halves"), last_weights(tmp_path / "whole"), atol=0, rtol=0)
     assert [row["loss"] for row in log(tmp_path / "halves")] == [row["loss"] for row in log(tmp_path / "whole")]

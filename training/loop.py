@@ -133,7 +133,7 @@ class Loop:
 
         learner.set_training(True)
         work = list(zip(self.dataset.train, self.plans, strict=True))
-        title = "Computing features" if learner.features else "Preparing photos"
+        title = "Computing features" if learner.features else "Preparing inputs"
         self.say(f"{title} for {len(work)} photos, then {self.steps} steps.")
         # Each process does its share. Then each machine fills in what it cannot see, if its disk is not shared.
         share = work[accelerator.process_index :: accelerator.num_processes]

@@ -78,7 +78,7 @@ def train(
     finished = Loop(dataset, start, learner, folder, say, stop or threading.Event()).run()
     accelerator.wait_for_everyone()
     if not finished:
-        say("Stopped. The same command with --resume carries on from here.")
+        say("Stopped before the last step.")
         return False
     if accelerator.is_local_main_process:
         folder.clear_cache()

@@ -18,6 +18,7 @@ from pixelwise_app.page import limits, markup
 from pixelwise_app.page.uploads import EVENT, Upload, as_jpeg, told, uploaded, without_folders
 
 RUNS = Path("runs")
+_HEAD_COLOURS = {"main": "#f97316", "aux": "#3b82f6"}
 
 
 class Lesson:
@@ -52,7 +53,7 @@ class Lesson:
             return [None, None]
         log = pd.read_csv(self.out / "log.csv").rename(columns={"miou": "main", "aux_miou": "aux"})
         scores = log.melt("step", ["main", "aux"], "head", "mIoU").dropna()
-        return [log[["step", "loss"]].dropna(), scores]
+        return [log[["step", "loss"]].dropna(), None if scores.empty else scores]
 
 
 def build(shelf: Shelf, page: gr.Blocks, pickers: list[gr.Radio]) -> None:
@@ -81,7 +82,14 @@ def build(shelf: Shelf, page: gr.Blocks, pickers: list[gr.Radio]) -> None:
                 with gr.Row():
                     loss = gr.LinePlot(x="step", y="loss", title="Training loss", height=220, elem_id="loss")
                     scores = gr.ScatterPlot(
-                        x="step", y="mIoU", color="head", title="Validation", y_lim=[0, 100], height=220
+                        x="step",
+                        y="mIoU",
+                        color="head",
+                        color_map=_HEAD_COLOURS,
+                        x_lim=[0, None],
+                        title="Validation",
+                        y_lim=[0, 100],
+                        height=220,
                     )
             report = gr.HTML(
                 markup.notice("Drop a zip from CVAT, labelme or Roboflow, or one with images/ and masks/."),
