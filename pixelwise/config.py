@@ -10,6 +10,7 @@ from pixelwise.errors import PixelwiseError, first_fault
 FORMAT_VERSION = 1
 Byte = Annotated[int, Field(ge=0, le=255)]
 Positive = Annotated[float, Field(gt=0)]
+Options = dict[str, bool | int | list[int]]
 
 
 class Record(BaseModel):
@@ -77,7 +78,7 @@ class Calibration(Record):
 class Config(Record):
     format_version: int = FORMAT_VERSION
     architecture: str
-    options: dict[str, bool | int | list[int]] = {}
+    options: Options = {}
     classes: list[str] = Field(min_length=1, max_length=MAX_CLASSES)
     colours: list[tuple[Byte, Byte, Byte]]
     preprocessing: Preprocessing

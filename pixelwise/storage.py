@@ -1,4 +1,4 @@
-"""Tensors in ``model.safetensors``: plain floats, or convolution weights as int8 with one scale a channel."""
+"""Tensors in ``model.safetensors``: plain floats, or large weights as int8 with one scale a channel."""
 
 from collections.abc import Mapping
 
@@ -17,11 +17,11 @@ def quantise(weight: Tensor, limit: int = 127) -> tuple[Tensor, Tensor]:
 
 
 def pack(state: Mapping[str, Tensor], int8: bool) -> dict[str, Tensor]:
-    """Tensors ready to save. Small convolutions always stay float: rounding them costs most and saves least."""
+    """Tensors ready to save. Small layers always stay float: rounding them costs most and saves least."""
     packed = {}
     for key, tensor in state.items():
         packed[key] = tensor = tensor.detach().cpu().contiguous()
-        if int8 and tensor.ndim == 4 and tensor.numel() >= _SMALLEST_PACKED:
+        if int8 and tensor.ndim in (2, 4) and tensor.numel() >= _SMALLEST_PACKED:
             packed[key], packed[key + _SCALE] = quantise(tensor)
     return packed
 

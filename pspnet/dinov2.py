@@ -1,16 +1,17 @@
-"""PSPNet's pyramid and heads on a frozen DINOv2 (Oquab et al., 2023)."""
+"""PSPNet's pyramid and heads on DINOv2 (Oquab et al., 2023)."""
 
 from collections.abc import Sequence
-from typing import Any, Self
 
 import torch
+from huggingface_hub import hf_hub_download
+from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from pspnet.layers import Head, Output, Unit
 from pspnet.pyramid import Pyramid, fuse
+from pspnet.vit import PATCH, ViT
 
-PATCH = 14
 BACKBONE = "facebook/dinov2-small"
 REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
 
@@ -20,13 +21,9 @@ def _resize(x: Tensor, size: Sequence[int]) -> Tensor:
     return F.interpolate(x, list(size), mode="bilinear", align_corners=False)
 
 
-def _download_backbone() -> Any:
-    from transformers import Dinov2Model, logging  # Takes seconds to import, and only this network needs it.
-
-    logging.disable_progress_bar()
-    backbone = Dinov2Model.from_pretrained(BACKBONE, revision=REVISION, use_safetensors=True)
-    for module in backbone.modules():
-        module.loss_function = None  # Tracing reads every attribute, and this one warns when it is left unset.
+def _download_backbone() -> ViT:
+    backbone = ViT()
+    backbone.load_published(load_file(hf_hub_download(BACKBONE, "model.safetensors", revision=REVISION)))
     return backbone
 
 
@@ -48,16 +45,23 @@ class Detail(nn.Module):
 class PSPNetDINOv2(nn.Module):
     """Takes normalised RGB, N x 3 x H x W of any size, and returns both heads' scores at that size.
 
-    The backbone is downloaded from the Hub unless one is given. It never trains and is not in the state dict.
-    The aux head reads the first of ``layers``, and the main head all of them.
+    The backbone is downloaded from the Hub unless one is given. Only its last ``tuned`` blocks can train, and
+    only they are in the state dict. The aux head reads the first of ``layers``, and the main head all of them.
     """
 
-    def __init__(self, num_classes: int = 21, layers: Sequence[int] = (9, 12), backbone: Any = None) -> None:
+    def __init__(
+        self, num_classes: int = 21, layers: Sequence[int] = (9, 12), backbone: ViT | None = None, tuned: int = 0
+    ) -> None:
         super().__init__()
-        self.backbone: Any = _download_backbone() if backbone is None else backbone
-        self.backbone.requires_grad_(False).eval()
+        self.backbone = (_download_backbone() if backbone is None else backbone).requires_grad_(False)
+        blocks = len(self.backbone.blocks)
+        if not 0 <= tuned <= blocks:
+            raise ValueError(f"tuned must be between 0 and the backbone's {blocks} blocks.")
+        self.tuned = [f"backbone.blocks.{number}" for number in range(blocks - tuned, blocks)]
+        for name in self.tuned:
+            self.get_submodule(name).requires_grad_()
         self.layers = tuple(layers)
-        width: int = self.backbone.config.hidden_size
+        width = self.backbone.width
         self.project = Unit(width * len(layers), 384, 1, relu=False)
         self.pyramid_pooling = Pyramid(384, 96)
         self.decode_feature = Head(768, 192, num_classes)
@@ -74,10 +78,7 @@ class PSPNetDINOv2(nn.Module):
     def encode(self, x: Tensor) -> list[Tensor]:
         """The backbone, for sides that are multiples of 14: the photo at 8 pixels a patch, then each layer."""
         rows, columns = x.shape[2] // PATCH, x.shape[3] // PATCH
-        states = self.backbone(x, output_hidden_states=True).hidden_states
-        tokens = [self.backbone.layernorm(states[layer][:, 1:]) for layer in self.layers]
-        maps = [layer.reshape(x.shape[0], rows, columns, -1).permute(0, 3, 1, 2) for layer in tokens]
-        return [_resize(x, (8 * rows, 8 * columns)), *maps]
+        return [_resize(x, (8 * rows, 8 * columns)), *self.backbone(x, self.layers)]
 
     def decode(self, features: list[Tensor]) -> Output:
         """The pyramid and the heads: main scores at four cells a patch, aux scores at one."""
@@ -88,11 +89,6 @@ class PSPNetDINOv2(nn.Module):
         main = _resize(self.decode_feature.classify(hidden), correction.shape[2:]) + correction
         return Output(main, self.aux(maps[0]))
 
-    def train(self, mode: bool = True) -> Self:
-        super().train(mode)
-        self.backbone.eval()
-        return self
-
     def int8_outputs(self) -> list[str]:
         """None: the work is in the transformer, and only convolutions are run in int8."""
         return []
@@ -100,6 +96,7 @@ class PSPNetDINOv2(nn.Module):
     def parts(self) -> dict[str, list[nn.Module]]:
         """The layers that can train, grouped as a recipe gives them learning rates."""
         return {
+            **({"deep": [self.get_submodule(name) for name in self.tuned]} if self.tuned else {}),
             "context": [self.project, self.pyramid_pooling],
             "detail": [self.detail.photo, self.detail.context, self.detail.mix],
             "heads": [self.decode_feature.cbr, self.aux.cbr],
@@ -107,10 +104,11 @@ class PSPNetDINOv2(nn.Module):
         }
 
 
-def _drop_backbone(_network: nn.Module, state: dict[str, Tensor], prefix: str, _metadata: object) -> None:
-    for key in [key for key in state if key.startswith(f"{prefix}backbone.")]:
+def _drop_backbone(network: PSPNetDINOv2, state: dict[str, Tensor], prefix: str, _metadata: object) -> None:
+    tuned = tuple(f"{prefix}{name}." for name in network.tuned)
+    for key in [key for key in state if key.startswith(f"{prefix}backbone.") and not key.startswith(tuned)]:
         del state[key]
 
 
 def _keep_backbone(network: PSPNetDINOv2, state: dict[str, Tensor], prefix: str, *_rest: object) -> None:
-    state.update(network.backbone.state_dict(prefix=f"{prefix}backbone."))
+    state.update(network.backbone.state_dict(prefix=f"{prefix}backbone.") | state)
