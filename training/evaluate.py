@@ -13,8 +13,9 @@ from pixelwise.config import Score
 from pixelwise.errors import PixelwiseError
 from pixelwise.scores import Labels
 from pixelwise.segmenter import Segmenter
+from training.boundaries import count_boundaries
 from training.dataset import Dataset, Sample, class_key
-from training.metrics import Confusion, photo_counts, summarise
+from training.metrics import Confusion, by_name, count_pixels, masks_beside_truth, mean_present, percentages, summarise
 
 _WORST = 8
 
@@ -26,6 +27,8 @@ class Evaluation:
     photos: int
     classes: list[str]
     heads: list[Confusion]
+    boundary_iou: list[float | None]
+    """The main head's, by class."""
     worst: list[tuple[float, Sample]]
     """The photos with the largest share of wrong pixels, with that share."""
     mirror: bool
@@ -41,22 +44,25 @@ class Evaluation:
             **self.score.model_dump(),
             "aux_pixel_accuracy": aux and aux.pixel_accuracy,
             "aux_iou": aux and aux.iou,
+            "boundary_miou": round(mean_present(self.boundary_iou), 2),
+            "boundary_iou": by_name(self.classes, self.boundary_iou),
             "split": self.split,
             "mirror": self.mirror,
             "scales": list(self.scales),
         }
 
     def rows(self) -> list[list[str]]:
-        """A name, then each head's figure: the classes' IoU, mIoU and pixel accuracy."""
+        """A name, each head's figure and the main head's at boundaries: the classes' IoU, mIoU and pixel accuracy."""
         columns = [[*head.iou, head.miou, head.pixel_accuracy] for head in self.heads]
+        columns.append([*self.boundary_iou, mean_present(self.boundary_iou), None])
         return [
             [name, *("-" if value is None else f"{value:.1f}" for value in values)]
             for name, *values in zip([*self.classes, "mIoU", "pixel accuracy"], *columns, strict=True)
         ]
 
     def as_text(self) -> str:
-        header = ["", "main", "aux"][: 1 + len(self.heads)]
-        lines = ["".join(f"{cell:>7}" for cell in cells) + f"  {name}" for name, *cells in (header, *self.rows())]
+        header = ["", *["main", "aux"][: len(self.heads)], "boundary"]
+        lines = ["".join(f"{cell:>9}" for cell in cells) + f"  {name}" for name, *cells in (header, *self.rows())]
         return "\n".join([f"{self.data}, {self.split}: {self.photos} photos", *lines])
 
 
@@ -83,13 +89,17 @@ def evaluate(
     samples = [replace(sample, labels=partial(_translate, sample.labels, table)) for sample in samples]
 
     total: Any = 0
-    wrong = []
-    for counts in photo_counts(segmenter, samples, mirror, scales):
-        total = total + counts
+    bands: Any = 0
+    wrong, classes = [], len(segmenter.classes)
+    for truth, masks in masks_beside_truth(segmenter, samples, mirror, scales):
+        counts = np.stack([count_pixels(truth, mask, classes) for mask in masks])
+        total, bands = total + counts, bands + count_boundaries(truth, masks[0], classes)
         wrong.append(float((counts[0].sum() - counts[0].trace()) / max(1, counts[0].sum())))
     worst = heapq.nlargest(_WORST, zip(wrong, samples, strict=True), key=lambda pair: pair[0])
     heads = [Confusion(counts) for counts in total]
-    return Evaluation(dataset.name, split, len(samples), segmenter.classes, heads, worst, mirror, scales)
+    return Evaluation(
+        dataset.name, split, len(samples), segmenter.classes, heads, percentages(*bands), worst, mirror, scales
+    )
 
 
 def _translate(read: Callable[[], Labels], table: Labels) -> Labels:

@@ -26,21 +26,28 @@ def count_pixels(truth: Labels, predicted: Labels, classes: int) -> Counts:
     return counts.reshape(256, 256)[: min(classes, VOID), :classes]
 
 
+def percentages(intersections: Counts, unions: Counts) -> list[float | None]:
+    """IoU by class; None for a class that is neither in the truth nor predicted."""
+    return [float(100 * hit / total) if total else None for hit, total in zip(intersections, unions, strict=True)]
+
+
+def mean_present(values: Sequence[float | None]) -> float:
+    present = [value for value in values if value is not None]
+    return sum(present) / max(1, len(present))
+
+
 @dataclass(frozen=True)
 class Confusion:
     counts: Counts
 
     @property
     def iou(self) -> list[float | None]:
-        """Percent by class; None for a class that is neither in the truth nor predicted."""
         right = self.counts.diagonal()
-        union = self.counts.sum(axis=0) + self.counts.sum(axis=1) - right
-        return [float(100 * hit / total) if total else None for hit, total in zip(right, union, strict=True)]
+        return percentages(right, self.counts.sum(axis=0) + self.counts.sum(axis=1) - right)
 
     @property
     def miou(self) -> float:
-        present = [iou for iou in self.iou if iou is not None]
-        return sum(present) / max(1, len(present))
+        return mean_present(self.iou)
 
     @property
     def pixel_accuracy(self) -> float:
@@ -54,21 +61,20 @@ class Confusion:
         return top if 100 * (predicted.sum() - predicted[top]) < true.sum() - true[top] else None
 
 
-def photo_counts(
+def masks_beside_truth(
     segmenter: Segmenter,
     samples: Sequence[Sample],
     mirror: bool = False,
     scales: Sequence[float] = (1,),
     progress: bool = True,
-) -> Iterator[Counts]:
-    """For each sample, heads x classes x classes."""
+) -> Iterator[tuple[Labels, list[Labels]]]:
+    """For each sample, its true mask and each head's."""
     results = segmenter.map((sample.photo for sample in samples), mirror=mirror, scales=scales)
     bar = tqdm(samples, "Scoring", unit="photo", leave=False, disable=None if progress else True)
     for sample, item in zip(bar, results, strict=True):
         if isinstance(item, PixelwiseError):
             raise item
-        truth = sample.labels()
-        yield np.stack([count_pixels(truth, head.mask, len(segmenter.classes)) for head in item[1].heads])
+        yield sample.labels(), [head.mask for head in item[1].heads]
 
 
 def summarise(heads: Sequence[Confusion], classes: Sequence[str], data: str, photos: int) -> Score:
@@ -79,5 +85,9 @@ def summarise(heads: Sequence[Confusion], classes: Sequence[str], data: str, pho
         miou=round(main.miou, 2),
         aux_miou=round(heads[1].miou, 2) if len(heads) > 1 else None,
         pixel_accuracy=round(main.pixel_accuracy, 2),
-        iou={name: None if iou is None else round(iou, 2) for name, iou in zip(classes, main.iou, strict=True)},
+        iou=by_name(classes, main.iou),
     )
+
+
+def by_name(classes: Sequence[str], values: Sequence[float | None]) -> dict[str, float | None]:
+    return {name: None if value is None else round(value, 2) for name, value in zip(classes, values, strict=True)}

@@ -15,7 +15,7 @@ from pixelwise.runtimes import Runtime
 from pixelwise.segmenter import Segmenter
 from training.dataset import Sample
 from training.learner import Learner
-from training.metrics import Confusion, photo_counts
+from training.metrics import Confusion, count_pixels, masks_beside_truth
 from training.pieces import load_tensors, save_tensors
 
 
@@ -38,7 +38,7 @@ def validate(segmenter: Segmenter, samples: Sequence[Sample], accelerator: Accel
     classes = len(segmenter.classes)
     total = np.zeros((2, classes, classes), np.int64)
     share = samples[accelerator.process_index :: accelerator.num_processes]
-    for counts in photo_counts(segmenter, share, progress=accelerator.is_main_process):
-        total[: len(counts)] += counts
+    for truth, masks in masks_beside_truth(segmenter, share, progress=accelerator.is_main_process):
+        total[: len(masks)] += [count_pixels(truth, mask, classes) for mask in masks]
     main, aux = accelerator.reduce(torch.from_numpy(total).to(accelerator.device), "sum").cpu().numpy()
     return [Confusion(main), Confusion(aux)] if aux.any() else [Confusion(main)]
