@@ -1,6 +1,7 @@
 """What the page, its API and the command line add to the library's time. Linux only; needs Chromium."""
 
 import argparse
+import json
 import shutil
 import statistics
 import subprocess
@@ -8,8 +9,10 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 
+import httpx
 from gradio_client import Client, handle_file
 from PIL import Image
 from playwright.sync_api import sync_playwright
@@ -17,6 +20,7 @@ from playwright.sync_api import sync_playwright
 from benchmarks.memory import peak_mib
 from pixelwise import Segmenter
 from pixelwise.checkpoints import SHIPPED
+from pixelwise.shelf import best_at_hand
 from tests.serving import ROOT, serving
 
 SMALL, PHONE = (500, 400), (4032, 3024)
@@ -45,11 +49,20 @@ def segment(client: Client, photo: Path, model: str = "pspnet") -> object:
     return client.predict(handle_file(photo), model, api_name="/segment")
 
 
+def over_http(session: httpx.Client, photo: Path) -> None:
+    """What gradio_client does, on one connection. That client sets up TLS anew for each of its six requests."""
+    [path] = session.post("upload", files={"files": (photo.name, photo.read_bytes())}).json()
+    call = {"data": [{"path": path, "meta": {"_type": "gradio.FileData"}}, "pspnet"]}
+    answer = session.get(f"call/segment/{session.post('call/segment', json=call).json()['event_id']}").text
+    for file in json.loads(answer.rpartition("data: ")[2])[1:]:
+        session.get(file["url"]).raise_for_status()
+
+
 def launch(photo: Path, folder: Path) -> None:
     def first_mask(**variables: str) -> float:
         began = time.perf_counter()
         with serving(folder, **variables) as (url, _):
-            segment(Client(url, verbose=False, analytics_enabled=False), photo)
+            segment(Client(url, verbose=False, analytics_enabled=False), photo, best_at_hand())
             return time.perf_counter() - began
 
     cache = str(folder / "cache")
@@ -58,12 +71,14 @@ def launch(photo: Path, folder: Path) -> None:
     for _ in range(2):
         imports.append(seconds(subprocess.run, [sys.executable, "-c", "import torch, gradio"]))
         warm.append(first_mask(PIXELWISE_CACHE=cache))
-    print(f"Launch to first mask: {first:.1f} s at first, then {min(warm):.1f} s; the imports {min(imports):.1f} s")
+    times = f"{first:.1f} s at first, then {min(warm):.1f} s; the imports {min(imports):.1f} s"
+    print(f"Launch to the first mask of {best_at_hand()}: {times}")
 
 
 def latency(sources: list[Path], folder: Path) -> None:
     segmenter = Segmenter.load("pspnet")
-    with serving(folder) as (url, process), sync_playwright() as playwright:
+    with serving(folder, "--model", "pspnet") as (url, process), sync_playwright() as playwright:
+        session = httpx.Client(base_url=f"{url}/gradio_api/", timeout=60)
         client = Client(url, verbose=False, analytics_enabled=False)
         flags = ["--disable-background-networking", "--disable-component-update"]
         page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags).new_page()
@@ -88,9 +103,10 @@ def latency(sources: list[Path], folder: Path) -> None:
         for size in (SMALL, PHONE):
             photos = resized(sources, size, folder)
             library = median_ms(lambda photo: [head.mask for head in segmenter(photo).heads], photos)
-            api = median_ms(lambda photo: segment(client, photo), photos)
+            api, wrapped = (median_ms(ask, photos) for ask in (partial(over_http, session), partial(segment, client)))
             shown = statistics.median([through_page(photo) for photo in photos][1:])
-            print(f"{size[0]}x{size[1]}: library {library} ms, API {api} ms, page {shown:.0f} ms", flush=True)
+            times = f"library {library}, API {api}, with gradio_client {wrapped}, page {shown:.0f}"
+            print(f"{size[0]}x{size[1]}, in ms: {times}", flush=True)
         for model in (*SHIPPED, "pspnet-fast"):
             segment(client, photos[0], model)
         print(f"The page with every model loaded: peak {peak_mib(process.pid):.0f} MiB")

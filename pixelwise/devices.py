@@ -21,6 +21,11 @@ def cpu_has_bfloat16() -> bool:
     return usable and torch.cpu._is_avx512_bf16_supported()
 
 
+def cpu_dtype() -> torch.dtype:
+    """The quickest floats on this CPU."""
+    return torch.bfloat16 if cpu_has_bfloat16() else torch.float32
+
+
 def limit_torch_threads() -> None:
     """PyTorch counts the host's cores, which in a container can be many times too many."""
     if torch.get_num_threads() > usable_cores():

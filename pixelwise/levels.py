@@ -4,36 +4,35 @@ import torch
 from torch import Tensor
 
 from pixelwise.checkpoints import ModelSource, open_checkpoint
-from pixelwise.devices import choose_device, cpu_has_bfloat16
+from pixelwise.devices import choose_device, cpu_dtype
 from pixelwise.eager import Scorer, eager_engine
 from pixelwise.errors import PixelwiseError
 from pixelwise.photos import Photo, PhotoSource
 from pixelwise.result import Prediction
 from pixelwise.runtimes import Runtime
 from pixelwise.segmenter import Segmenter
-from pspnet import PSPNet
-from pspnet.pyramid import BINS, fuse
+from pspnet.pyramid import BINS, Pyramid
 
 
 def without_each_level(model: ModelSource, photo: PhotoSource | Photo) -> tuple[Prediction, dict[int, Prediction]]:
     """The main head's prediction, and by number of bins the same with that level's features set to zero."""
     checkpoint = open_checkpoint(model)
     network = checkpoint.network()
-    if not isinstance(network, PSPNet):
-        raise PixelwiseError(
-            f"Levels can be left out only of pspnet, and this model is {checkpoint.config.architecture}."
-        )
+    pyramids = [module for module in network.modules() if isinstance(module, Pyramid)]
+    if not pyramids:
+        raise PixelwiseError(f"{checkpoint.config.architecture} has no pyramid; choose one of the PSPNet models.")
     device = choose_device()
     scorer = Scorer(network, checkpoint.config.preprocessing).place(device)
+    kept = 1 - torch.eye(1 + len(BINS), device=device)[1:, :, None, None, None]
+    # The levels become a batch of five, over which the head broadcasts the one photo's features.
+    pyramids[0].register_forward_hook(
+        lambda _module, _inputs, levels: [level * keep for level, keep in zip(levels, kept, strict=True)]
+    )
 
     def variants(pixels: Tensor) -> tuple[Tensor, ...]:
-        features = scorer.encode(pixels)[-1]
-        kept = 1 - torch.eye(1 + len(BINS), device=device)[1:, :, None, None, None]
-        levels = [level * keep for level, keep in zip(network.pyramid_pooling(features), kept, strict=True)]
-        head = network.decode_feature
-        return head.classify(fuse(head.cbr, features, levels)).split(1)
+        return scorer(pixels)[0].split(1)
 
-    dtype = torch.bfloat16 if device.type == "cpu" and cpu_has_bfloat16() else torch.float32
+    dtype = cpu_dtype() if device.type == "cpu" else torch.float32
     runtime = Runtime(eager_engine(variants, device, dtype), "PyTorch")
     whole, *others = Segmenter(checkpoint.config, runtime).predictions(photo)
     return whole, dict(zip(BINS, others, strict=True))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from huggingface_hub import hf_hub_download
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
@@ -14,6 +14,7 @@ from pixelwise.config import Config
 from pixelwise.errors import PixelwiseError
 from pspnet import PSPNet, PSPNetDINOv2, dinov2
 from pspnet.pretrained import load_resnet50
+from pspnet.vit import PATCH
 
 if TYPE_CHECKING:
 
@@ -48,6 +49,10 @@ class Backbone:
             raise self.unreachable() from error
         own = {key.removeprefix(self.prefix): value for key, value in tensors.items() if key.startswith(self.prefix)}
         self.load(network, own, photos)
+
+    @property
+    def downloaded(self) -> bool:
+        return isinstance(try_to_load_from_cache(self.repository, "model.safetensors", revision=self.revision), str)
 
     def unreachable(self) -> PixelwiseError:
         return PixelwiseError(
@@ -87,7 +92,7 @@ _DINOV2 = Backbone(dinov2.BACKBONE, dinov2.REVISION, "LVD-142M, without labels")
 ARCHITECTURES = {
     "pspnet": Architecture(PSPNet, _DETR, cell=8, align_corners=True),
     "fcn": Architecture(FCN, _VGG, cell=32, align_corners=False),
-    "pspnet-dinov2": Architecture(PSPNetDINOv2, _DINOV2, cell=dinov2.PATCH, align_corners=False),
+    "pspnet-dinov2": Architecture(PSPNetDINOv2, _DINOV2, cell=PATCH, align_corners=False),
 }
 
 

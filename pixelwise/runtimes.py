@@ -23,7 +23,9 @@ class Runtime:
     coarse: bool = False
 
 
-def choose_runtime(checkpoint: Checkpoint, precision: Precision, device: str | None, fast: bool) -> Runtime:
+def choose_runtime(
+    checkpoint: Checkpoint, precision: Precision, device: str | None, fast: bool, wait: bool = True
+) -> Runtime:
     if precision not in get_args(Precision):
         raise PixelwiseError(f"The precision must be 'auto' or 'float32', not {precision!r}.")
     if fast and checkpoint.config.architecture != "pspnet":
@@ -40,7 +42,7 @@ def choose_runtime(checkpoint: Checkpoint, precision: Precision, device: str | N
     if chosen.type == "cpu" and precision == "auto":
         from pixelwise.cpu.engine import compiled_engine
 
-        return Runtime(*compiled_engine(checkpoint, make_scorer, fast), coarse=fast)
+        return Runtime(*compiled_engine(checkpoint, make_scorer, fast, wait), coarse=fast)
     on_cuda = chosen.type == "cuda"
     dtype = torch.float16 if on_cuda and precision == "auto" else torch.float32
     name = f"PyTorch {str(dtype).removeprefix('torch.')} on {chosen.type}"

@@ -50,6 +50,7 @@ class Segmenter:
         fast: bool = False,
         size: int | None = None,
         tiles: bool | None = None,
+        wait: bool = True,
     ) -> "Segmenter":
         """Load a shipped name, a checkpoint folder, a ``.pth`` file, or ``user/repo`` from the Hub.
 
@@ -60,10 +61,12 @@ class Segmenter:
             fast: Run ``pspnet`` at stride 16, with coarser edges.
             size: The side that photos are scaled to, or of a tile; by default the checkpoint's.
             tiles: Predict at the photo's own scale in overlapping tiles; by default, if it was trained that way.
+            wait: If off, a network that is new to this CPU is compiled in the background. Until then PyTorch
+                answers, more slowly and with slightly different edges.
         """
         checkpoint = open_checkpoint(model, revision)
         config = checkpoint.config.replace(preprocessing=checkpoint.config.preprocessing.adjusted(size, tiles))
-        return cls(config, choose_runtime(checkpoint, precision, device, fast))
+        return cls(config, choose_runtime(checkpoint, precision, device, fast, wait))
 
     @property
     def classes(self) -> list[str]:

@@ -9,6 +9,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from pixelwise.checkpoints import SHIPPED, ModelSource, open_checkpoint
 from pixelwise.config import Config
 from pixelwise.errors import PixelwiseError
+from pixelwise.models import ARCHITECTURES
 from pixelwise.segmenter import Segmenter
 
 P = ParamSpec("P")
@@ -28,8 +29,13 @@ class Model:
     def segmenter(self) -> Segmenter:
         with self._lock:
             if self._segmenter is None:
-                self._segmenter = Segmenter.load(self.source, fast=self.fast)
+                self._segmenter = Segmenter.load(self.source, fast=self.fast, wait=False)
             return self._segmenter
+
+
+def best_at_hand() -> str:
+    """The most accurate shipped model that needs no download."""
+    return "pspnet-dinov2" if ARCHITECTURES["pspnet-dinov2"].backbone.downloaded else "pspnet"
 
 
 class Shelf:

@@ -1,5 +1,6 @@
 import platform
 import shutil
+import threading
 
 import numpy as np
 import pytest
@@ -43,6 +44,20 @@ def test_the_cache_follows_content_and_is_rebuilt_when_damaged(small_fcn, builds
     state = checkpoint.state_dict()
     save_checkpoint(copy, checkpoint.config, {**state, "classifier.bias": state["classifier.bias"] + 5})
     np.testing.assert_allclose(logits(copy), expected + 5, atol=0.2)
+
+
+def test_without_waiting_pytorch_answers_until_the_compiler_is_done(small_fcn, builds, monkeypatch):
+    go, build = threading.Event(), engine.build_graph
+    monkeypatch.setattr(engine, "build_graph", lambda *arguments: go.wait(120) and build(*arguments))
+    segmenter = Segmenter.load(small_fcn, device="cpu", wait=False)
+    early = segmenter(PHOTO).main.scores.logits
+    assert not builds
+    [compiler] = (thread for thread in threading.enumerate() if thread.name == "pixelwise-compile")
+    go.set()
+    compiler.join()
+    np.testing.assert_array_equal(segmenter(PHOTO).main.scores.logits, logits(small_fcn))
+    np.testing.assert_allclose(early, logits(small_fcn), atol=0.05)
+    assert len(builds) == 1
 
 
 def test_a_cache_that_cannot_be_written_is_not_needed(small_fcn, builds, tmp_path):

@@ -10,6 +10,7 @@ from huggingface_hub import ModelCard, SpaceCard, constants
 
 from pixelwise import PixelwiseError, Segmenter
 from pixelwise.checkpoints import open_checkpoint
+from pixelwise.shelf import best_at_hand
 from pixelwise_app.cli import main
 from samples import EXAMPLES, ODD_NAMES, renamed_copy
 from serving import serving
@@ -109,7 +110,7 @@ def test_download_failures_say_what_to_do(hub, small_fcn):
 
 def test_without_a_network_only_dinov2_is_missing(hub, monkeypatch):
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
-    assert Segmenter.load("fcn", precision="float32").classes
+    assert Segmenter.load("fcn", precision="float32").classes and best_at_hand() == "pspnet"
     with pytest.raises(PixelwiseError, match="Could not download facebook/dinov2-small"):
         Segmenter.load("pspnet-dinov2", precision="float32")
 
@@ -170,6 +171,7 @@ def test_deploy_uploads_what_a_space_needs(hub, small_fcn, tmp_path):
     assert {path.split("/")[0] for path in space.files} == top
     card = SpaceCard(space.files["README.md"].decode()).data
     assert (card.sdk, card.python_version) == ("gradio", "3.12") and len(card["short_description"]) <= 60
+    assert re.fullmatch(r"facebook/dinov2-small model.safetensors \w{40}", *card["preload_from_hub"])
     [commit] = hub.repositories["me/model"].commits
     assert f"['models/1/small', 'me/model@{commit}']" in space.files["app.py"].decode()
     requirements = space.files["requirements.txt"].decode()

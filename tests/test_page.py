@@ -129,7 +129,7 @@ def test_closer_looks(page, shipped):
     page.get_by_text("pyramid adds").click()
     expect(page.locator("#pyramid img")).to_have_count(5)
     page.locator("#model").get_by_label("fcn", exact=True).check()
-    expect(page.locator("#pyramid")).to_contain_text("only of pspnet")
+    expect(page.locator("#pyramid")).to_contain_text("fcn has no pyramid")
 
 
 def test_downloads_are_full_size(page, shipped, tmp_path):

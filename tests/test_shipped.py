@@ -9,6 +9,7 @@ from PIL import Image
 
 from pixelwise.checkpoints import SHIPPED
 from pixelwise.levels import without_each_level
+from pixelwise.shelf import best_at_hand
 from samples import EXAMPLES, put, python
 
 every_path = pytest.mark.parametrize(
@@ -54,11 +55,13 @@ def test_paths_images_arrays_and_threads_give_the_same_masks(shipped):
         np.testing.assert_array_equal(mask, wanted)
 
 
-def test_leaving_out_a_level_changes_the_scores(shipped):
+@pytest.mark.parametrize("name", ["pspnet", "pspnet-dinov2"])
+def test_leaving_out_a_level_changes_the_scores(name, shipped):
+    expected = shipped(name)
     photo = Image.open(EXAMPLES / "cat.jpg").crop((0, 100, 451, 220))
-    whole, others = without_each_level("pspnet", photo)
+    whole, others = without_each_level(name, photo)
     assert list(others) == [6, 3, 2, 1]
-    assert np.mean(whole.mask == shipped("pspnet")(photo).mask) > 0.95
+    assert np.mean(whole.mask == expected(photo).mask) > 0.95
     assert len({head.scores.logits.tobytes() for head in (whole, *others.values())}) == 5
 
 
@@ -78,3 +81,8 @@ assert result.legend[0].name == "cat"
 print(peak() - before)
 """
     assert int(python("-c", script)) < 2**20
+
+
+def test_the_page_opens_on_dinov2_once_it_is_downloaded(shipped):
+    shipped("pspnet-dinov2")
+    assert best_at_hand() == "pspnet-dinov2"

@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from pixelwise.checkpoints import Checkpoint
 from pixelwise.config import Calibration
-from pixelwise.devices import cpu_has_bfloat16
+from pixelwise.devices import cpu_dtype
 from pixelwise.eager import Scorer, eager_engine
 from pixelwise.photos import load_photo
 from pixelwise.runtimes import Runtime, choose_runtime
@@ -45,8 +45,7 @@ def try_int8(checkpoint: Checkpoint, training: Sequence[Sample]) -> Trial:
 
     for name in network.int8_outputs():
         network.get_submodule(name).register_forward_hook(partial(record, name))
-    dtype = torch.bfloat16 if cpu_has_bfloat16() else torch.float32
-    engine = eager_engine(Scorer(network, config.preprocessing).place(cpu), cpu, dtype)
+    engine = eager_engine(Scorer(network, config.preprocessing).place(cpu), cpu, cpu_dtype())
     float_miou = _miou(Segmenter(config, Runtime(engine, "PyTorch")), samples)
 
     # The mean of each photo's extremes: the very largest value would leave few steps for all the others.

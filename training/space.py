@@ -11,6 +11,7 @@ from huggingface_hub import CommitOperationAdd, HfApi, SpaceCardData, SpaceHardw
 from pixelwise import files, hub
 from pixelwise.checkpoints import SHIPPED, open_checkpoint
 from pixelwise.errors import PixelwiseError
+from pspnet import dinov2
 from training.publish import require_token, write_plain_copy
 
 _PACKAGES = ("pixelwise", "pixelwise_app", "pspnet", "fcn")
@@ -57,6 +58,7 @@ def write_space(folder: Path, space: str, models: Sequence[str], hardware: str |
         app_file="app.py",
         license="mit",
         short_description="Every pixel of your photo, labelled by PSPNet or FCN",
+        preload_from_hub=[f"{dinov2.BACKBONE} model.safetensors {dinov2.REVISION}"],
     )
     texts = {
         "requirements.txt": "\n".join(requirements) + "\n",

@@ -3,29 +3,39 @@
 import hashlib
 import io
 import platform
+import threading
 from collections.abc import Callable
 from contextlib import suppress
+from copy import deepcopy
 from functools import cache as once
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import openvino as ov
+import torch
 from openvino import opset13 as ops
 
 from pixelwise.checkpoints import Checkpoint
 from pixelwise.cores import usable_cores
 from pixelwise.cpu import cache
 from pixelwise.cpu.graph import build_graph
-from pixelwise.devices import cpu_has_bfloat16
-from pixelwise.eager import Engine, Pixels, Scorer
+from pixelwise.devices import cpu_dtype, cpu_has_bfloat16
+from pixelwise.eager import Engine, Pixels, Scorer, eager_engine
 from pixelwise.models import ARCHITECTURES
 from pixelwise.scores import Floats
 
 _CORE = ov.Core()
 
 
-def compiled_engine(checkpoint: Checkpoint, make_scorer: Callable[[], Scorer], coarse: bool) -> tuple[Engine, str]:
-    """The engine and its name. ``make_scorer`` is called only if the cache does not have this network."""
+def compiled_engine(
+    checkpoint: Checkpoint, make_scorer: Callable[[], Scorer], coarse: bool, wait: bool
+) -> tuple[Engine, str]:
+    """The engine and its name.
+
+    ``make_scorer`` is called only if the cache does not have this network. It is then compiled: at once, or with
+    ``wait`` off in the background, while PyTorch stands in.
+    """
     x86 = platform.machine().lower() in ("x86_64", "amd64")
     ranges = checkpoint.ranges if x86 else {}
     bfloat16 = x86 and cpu_has_bfloat16()
@@ -47,19 +57,34 @@ def compiled_engine(checkpoint: Checkpoint, make_scorer: Callable[[], Scorer], c
     machine = ov.get_version(), _CORE.get_property("CPU", "FULL_DEVICE_NAME"), settings, weight_limit
     key = repr((checkpoint.sha256, network, ranges, coarse, machine, _code_digest()))
 
-    compiled = None
+    name = f"OpenVINO {'int8' if ranges else 'bfloat16' if bfloat16 else 'float32'}"
+
+    def build(scorer: Scorer) -> Engine:
+        side = ARCHITECTURES[config.architecture].snap(96, coarse)
+        compiled = _CORE.compile_model(build_graph(scorer, side, ranges, weight_limit), "CPU", settings)
+        cache.write(key, compiled.export_model().getvalue())
+        return partial(_run, compiled)
+
     if blob := cache.read(key):
         with suppress(RuntimeError):
-            compiled = _CORE.import_model(io.BytesIO(blob), "CPU", settings)
-    if compiled is None:
-        side = ARCHITECTURES[config.architecture].snap(96, coarse)
-        compiled = _CORE.compile_model(build_graph(make_scorer(), side, ranges, weight_limit), "CPU", settings)
-        cache.write(key, compiled.export_model().getvalue())
+            return partial(_run, _CORE.import_model(io.BytesIO(blob), "CPU", settings)), name
+    return build(make_scorer()) if wait else _standing_in(make_scorer(), build), name
 
-    def run(pixels: Pixels) -> list[Floats]:
-        return list(compiled.create_infer_request().infer([pixels]).values())
 
-    return run, f"OpenVINO {'int8' if ranges else 'bfloat16' if bfloat16 else 'float32'}"
+def _run(compiled: ov.CompiledModel, pixels: Pixels) -> list[Floats]:
+    return list(compiled.create_infer_request().infer([pixels]).values())
+
+
+def _standing_in(scorer: Scorer, build: Callable[[Scorer], Engine]) -> Engine:
+    cpu = torch.device("cpu")
+    engine = eager_engine(deepcopy(scorer).place(cpu), cpu, cpu_dtype())
+
+    def take_over() -> None:
+        nonlocal engine
+        engine = build(scorer)
+
+    threading.Thread(target=take_over, name="pixelwise-compile").start()
+    return lambda pixels: engine(pixels)
 
 
 @once

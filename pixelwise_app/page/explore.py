@@ -18,6 +18,8 @@ from pixelwise_app.page.segment import Controls
 from pixelwise_app.page.uploads import EVENT, NETWORK_EVENT, Upload, without_folders
 from pixelwise_app.page.views import Views
 
+_WANTED = "(photo, model, open) => open ? JSON.stringify([photo?.path, model]) : ''"
+
 
 def certainty(views: Views, upload: Upload, model: str) -> list[Figure]:
     view = views.get(upload, model)
@@ -79,15 +81,11 @@ def build(views: Views, controls: Controls) -> None:
         is_open = gr.Checkbox(False, visible=False)
         accordion.expand(None, None, is_open, js="() => true", **EVENT)
         accordion.collapse(None, None, is_open, js="() => false", **EVENT)
-        triggers = [is_open.change, controls.photo.change, controls.model.change]
-        gr.on(
-            triggers,
-            fill,
-            [controls.photo, controls.model, is_open],
-            content,
-            trigger_mode="always_last",
-            **NETWORK_EVENT,
-        )
+        # Worked out in the browser, so that a closed section sends no request when the photo changes.
+        wanted = gr.Textbox(visible=False)
+        inputs = [controls.photo, controls.model, is_open]
+        gr.on([is_open.change, controls.photo.change, controls.model.change], None, inputs, wanted, js=_WANTED, **EVENT)
+        wanted.change(fill, inputs, content, trigger_mode="always_last", **NETWORK_EVENT)
 
     for name, (title, draw) in _SECTIONS.items():
         section(name, title, draw)

@@ -8,6 +8,7 @@ import gradio as gr
 
 from pixelwise import drawing, photos
 from pixelwise.errors import PixelwiseError
+from pixelwise.shelf import best_at_hand
 from pixelwise_app.page import limits, markup
 from pixelwise_app.page.uploads import NETWORK_EVENT, Upload, as_jpeg, told, without_folders
 from pixelwise_app.page.views import Views
@@ -41,7 +42,10 @@ def build(views: Views, default: str) -> Controls:
             gr.Examples(
                 [[path] for path in sorted(EXAMPLES.glob("*.jpg"))], photo, elem_id="examples", api_visibility="private"
             )
-            model = gr.Radio(list(shelf.models), value=default, label="Model", elem_id="model")
+            better = (
+                "pspnet-dinov2 is the most accurate. It downloads 85 MB once." if best_at_hand() == "pspnet" else None
+            )
+            model = gr.Radio(list(shelf.models), value=default, label="Model", info=better, elem_id="model")
             about = gr.HTML(markup.about(shelf[default]), elem_id="about")
         with gr.Column(scale=2, min_width=280):
             welcome = markup.notice("Drop a photo, or click an example.")

@@ -12,7 +12,7 @@ import gradio as gr
 from starlette.middleware import Middleware
 
 from pixelwise.errors import PixelwiseError
-from pixelwise.shelf import Decorator, Shelf
+from pixelwise.shelf import Decorator, Shelf, best_at_hand
 from pixelwise_app.page import api, downloads, explore, limits, many, segment, teach
 from pixelwise_app.page.guard import Guard
 from pixelwise_app.page.views import Views
@@ -27,7 +27,7 @@ def is_private(host: str | None, share: bool) -> bool:
     return loopback and not share and not hosted
 
 
-def build_page(shelf: Shelf, default: str, training: bool) -> gr.Blocks:
+def build_page(shelf: Shelf, default: str, api_default: str, training: bool) -> gr.Blocks:
     views = Views(shelf)
     kept = _SWEEP_SECONDS, 60 * limits.KEPT_MINUTES - _SWEEP_SECONDS
     with gr.Blocks(title="Pixelwise", analytics_enabled=False, delete_cache=kept) as page:
@@ -43,7 +43,7 @@ def build_page(shelf: Shelf, default: str, training: bool) -> gr.Blocks:
             with gr.Tab("Teach it"):
                 teach.build(shelf, page, [controls.model, picker])
         segment.footnote()
-        api.build(shelf, default)
+        api.build(shelf, api_default)
     return page.queue(max_size=limits.QUEUE_LENGTH, api_open=False)
 
 
@@ -73,7 +73,8 @@ def serve(
     """Serve the shipped models and ``models``, opening on the first of those, until interrupted."""
     shelf = Shelf(on_gpu)
     added = [shelf.add(model) for model in models]
-    default = added[0] if added else "pspnet"
+    default = added[0] if added else best_at_hand()
+    api_default = added[0] if added else "pspnet"  # A program's answers must not depend on what was downloaded.
     for name in added:  # A broken checkpoint should stop the launch, and not meet the first visitor.
         _ = shelf[name].segmenter
     if on_gpu:  # ZeroGPU wants every network on the GPU at start-up.
@@ -83,7 +84,7 @@ def serve(
     training = is_private(host, share) and not public
     with tempfile.TemporaryDirectory(prefix="pixelwise-page-") as folder:
         os.environ.setdefault("GRADIO_TEMP_DIR", folder)  # Readable by this user alone, and gone on exit.
-        page = build_page(shelf, default, training)
+        page = build_page(shelf, default, api_default, training)
         page.launch(server_name=host, server_port=port, share=share, **launch_options(training))
 
 
