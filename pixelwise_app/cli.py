@@ -67,6 +67,8 @@ def build_parser() -> argparse.ArgumentParser:
     train.add_argument("--batch-size", type=int, metavar="N", help="photos at a time in each process")
     train.add_argument("--size", type=int, help="the long side that photos are scaled to, or the side of a tile")
     train.add_argument("--tiles", action="store_true", help="keep large photos at their own scale, in tiles")
+    train.add_argument("--teacher", metavar="M", help="also learn from this model, such as pspnet-dinov2")
+    train.add_argument("--unlabelled", type=Path, metavar="DIR", help="photos without masks, for the teacher to label")
     train.add_argument("--resume", action="store_true", help="carry on the run in DIR")
     train.add_argument("--device", help="cpu, cuda or mps (default: the best present)")
     train.add_argument("--push-to-hub", metavar="USER/REPO", help="publish the result")

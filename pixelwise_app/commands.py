@@ -71,9 +71,8 @@ def train(given: Namespace) -> int:
     name = given.recipe or (stored if given.resume and stored.exists() else None)
     recipe = training.choose_recipe(given.model, name, **changes)
     with open_dataset(given.data, given.void, given.aug) as dataset, _stop_on_signal() as stop:
-        done = training.train(
-            dataset, given.model, given.out, recipe, resume=given.resume, device=given.device, stop=stop
-        )
+        options = {name: getattr(given, name) for name in ("teacher", "unlabelled", "resume", "device")}
+        done = training.train(dataset, given.model, given.out, recipe, stop=stop, **options)
     if done and given.push_to_hub:
         try:
             print(publishing.publish(given.out, given.push_to_hub, given.public))

@@ -17,8 +17,9 @@ from pixelwise import PixelwiseError, Segmenter  # noqa: E402
 from pixelwise.checkpoints import save_checkpoint  # noqa: E402
 from pixelwise.classes import default_colours  # noqa: E402
 from pixelwise.config import Config, Preprocessing  # noqa: E402
-from samples import ODD_NAMES, SHAPES, missing, renamed_copy, write_shapes  # noqa: E402
+from samples import ODD_NAMES, SHAPES, missing, quick_recipe, renamed_copy, train, write_shapes  # noqa: E402
 from serving import serving  # noqa: E402
+from training import train as training  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -61,6 +62,19 @@ def small_fcn(tmp_path_factory):
     folder = tmp_path_factory.mktemp("models") / "small"
     save_checkpoint(folder, config, network.state_dict())
     return folder
+
+
+@pytest.fixture
+def quick_finish(monkeypatch):
+    """Leaves out the calibration, which takes longer than these runs do."""
+    monkeypatch.setattr(training, "_finish", lambda *_: None)
+
+
+@pytest.fixture(scope="session")
+def good_run(shapes, small_fcn, tmp_path_factory):
+    run = tmp_path_factory.mktemp("runs") / "good"
+    assert "Estimate: about" in train(shapes, small_fcn, run, quick_recipe(min_steps=50, validations=2))
+    return run
 
 
 @pytest.fixture(scope="session")

@@ -14,7 +14,9 @@ import torch
 from PIL import Image, ImageDraw
 
 from serving import ROOT, environment
+from training import train as training
 from training.recipe import Recipe
+from training.survey import open_dataset
 
 EXAMPLES = ROOT / "pixelwise_app" / "page" / "examples"
 SHAPES = ["ground", "disc", "box"]
@@ -96,6 +98,14 @@ def quick_recipe(**changes):
     rates = {"context": 2e-3, "detail": 5e-3, "heads": 5e-3, "classifiers": 2e-2}
     fields = {"epochs": 0.01, "min_steps": 4, "batch_size": 2, "crop": 64, "validations": 1, "rates": rates}
     return Recipe(**{**fields, **changes})
+
+
+def train(data, model, out, recipe=None, **options):
+    """Returns all that the run said."""
+    said = []
+    with open_dataset(data) as dataset:
+        training.train(dataset, str(model), out, recipe or quick_recipe(), say=said.append, device="cpu", **options)
+    return "\n".join(said)
 
 
 def reference(name):

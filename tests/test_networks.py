@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 import torchvision
+from safetensors.torch import load_file
 from torch.nn import functional as F
 
 from fcn import FCN
@@ -10,14 +11,14 @@ from pspnet import PSPNet, PSPNetDINOv2
 from pspnet.layers import Unit
 from pspnet.pretrained import load_resnet50
 from pspnet.pyramid import BINS, Pyramid, fuse
+from pspnet.refit import refit
+from pspnet.vit import ViT
 from samples import reference, reference_state, reference_tensor, shape_pair
+from training.norms import batch_norms
 
 
-def small_dinov2(num_classes):
-    from transformers import Dinov2Config, Dinov2Model
-
-    backbone = Dinov2Model(Dinov2Config(hidden_size=32, num_hidden_layers=2, num_attention_heads=2, patch_size=14))
-    return PSPNetDINOv2(num_classes, layers=(1, 2), backbone=backbone)
+def small_dinov2(num_classes, tuned=0):
+    return PSPNetDINOv2(num_classes, layers=(1, 2), backbone=ViT(width=32, depth=2, heads=2), tuned=tuned)
 
 
 every_network = pytest.mark.parametrize("build", [PSPNet, FCN, small_dinov2])
@@ -110,5 +111,56 @@ def test_loading_vgg_only_rescales_its_features():
 def test_frozen_vgg_and_dinov2_do_not_train():
     assert not any(p.requires_grad for p in FCN(vgg=11, frozen=True).pretrained_net.parameters())
     network = small_dinov2(3).train()
-    assert not network.backbone.training
+    assert not any(p.requires_grad for p in network.backbone.parameters())
     assert not any(key.startswith("backbone") for key in network.state_dict())
+
+
+def test_only_dinov2s_tuned_blocks_train_and_are_stored():
+    network, other = small_dinov2(3, tuned=1), small_dinov2(3, tuned=1)
+    training = {name for name, p in network.named_parameters() if p.requires_grad and name.startswith("backbone")}
+    assert training == {key for key in network.state_dict() if key.startswith("backbone")}
+    assert {name.split(".")[2] for name in training} == {"1"}
+    other.load_state_dict(network.state_dict())
+    same = [
+        a.qkv.weight.equal(b.qkv.weight) for a, b in zip(network.backbone.blocks, other.backbone.blocks, strict=True)
+    ]
+    assert same == [False, True]
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-4), (torch.bfloat16, 0.1)])
+@torch.no_grad()
+def test_the_vit_matches_transformers(tmp_path, dtype, tolerance):
+    from transformers import Dinov2Config, Dinov2Model
+
+    torch.manual_seed(0)
+    theirs = Dinov2Model(Dinov2Config(hidden_size=32, num_hidden_layers=2, num_attention_heads=2, image_size=518))
+    for parameter in theirs.parameters():
+        parameter.add_(0.1 * torch.randn_like(parameter))
+    theirs.save_pretrained(tmp_path)
+    ours, x = ViT(width=32, depth=2, heads=2), torch.randn(2, 3, 42, 70)
+    ours.load_published(load_file(tmp_path / "model.safetensors"))
+    with torch.autocast("cpu", dtype, enabled=dtype != torch.float32):
+        found = ours(x, [2])[0].flatten(2).mT
+    torch.testing.assert_close(found, theirs(x).last_hidden_state[:, 1:], atol=tolerance, rtol=0)
+
+
+def test_refitting_brings_back_the_resnets_features():
+    torch.manual_seed(0)
+    resnet, network = torchvision.models.resnet50(replace_stride_with_dilation=[False, False, True]), PSPNet().eval()
+    photos = F.interpolate(torch.randn(4, 3, 9, 9), size=65, mode="bilinear")
+    backbone = torch.nn.Sequential(*list(resnet.children())[:-2])
+    with torch.no_grad():
+        for norm in batch_norms([resnet]):
+            norm.momentum = 1
+        backbone(photos)
+        expected = backbone.eval()(photos)
+    load_resnet50(network, resnet.state_dict())
+    network.set_coarse(True)
+
+    @torch.no_grad()
+    def error():
+        return F.mse_loss(network.encode(photos)[1], expected)
+
+    before = error()
+    assert len(list(refit(network, photos.split(1), 60, torch.float32))) == 120
+    assert error() < 0.6 * before

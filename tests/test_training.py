@@ -14,9 +14,8 @@ from fcn import FCN
 from pixelwise import PixelwiseError, Segmenter
 from pixelwise.checkpoints import open_checkpoint
 from pixelwise_app.cli import main
-from samples import SHAPES, put, quick_recipe, shape_pair, write_shapes
+from samples import SHAPES, put, quick_recipe, shape_pair, train, write_shapes
 from training import calibration, learner
-from training import train as training
 from training.batches import Crops
 from training.losses import total_loss
 from training.norms import batch_norms, thaw
@@ -24,14 +23,6 @@ from training.pieces import plan_pieces, write_pieces
 from training.recipe import load_recipe, recipe_names
 from training.start import load_start
 from training.survey import open_dataset
-
-
-def train(data, model, out, recipe=None, **options):
-    """Returns all that the run said."""
-    said = []
-    with open_dataset(data) as dataset:
-        training.train(dataset, str(model), out, recipe or quick_recipe(), say=said.append, device="cpu", **options)
-    return "\n".join(said)
 
 
 def log(run):
@@ -51,19 +42,6 @@ def after_each_update(monkeypatch, action):
         return loss if changed is None else changed
 
     monkeypatch.setattr(learner.Learner, "update", wrapped)
-
-
-@pytest.fixture
-def quick_finish(monkeypatch):
-    """Leaves out the calibration, which takes longer than these runs do."""
-    monkeypatch.setattr(training, "_finish", lambda *_: None)
-
-
-@pytest.fixture(scope="module")
-def good_run(shapes, small_fcn, tmp_path_factory):
-    run = tmp_path_factory.mktemp("runs") / "good"
-    assert "Estimate: about" in train(shapes, small_fcn, run, quick_recipe(min_steps=50, validations=2))
-    return run
 
 
 def test_a_run_learns_and_leaves_its_record(good_run, shapes):
@@ -230,7 +208,7 @@ def test_crops_keep_photo_and_mask_together_and_padding_is_void(paste, shapes, s
         pieces = plan_pieces(dataset.train[0], tmp_path / "0", config, features=False)
         write_pieces(dataset.train[0], pieces, config, recipe, None)
     crops = [Crops(pieces, config, recipe, features=False)[position] for position in range(12)]
-    pixels, labels = torch.stack([inputs[0] for inputs, _ in crops]), torch.stack([labels for _, labels in crops])
+    pixels, labels = torch.stack([crop.inputs[0] for crop in crops]), torch.stack([crop.labels for crop in crops])
     assert (pixels[..., [1, 0, 2]].argmax(-1) == labels)[labels != 255].float().mean() > 0.97
     assert (labels[(pixels == torch.tensor([124, 116, 104])).all(-1)] == 255).float().mean() > 0.99
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -16,8 +17,24 @@ from pixelwise.classes import VOID
 from pixelwise.config import Config
 from pixelwise.drawing import foreground
 from pixelwise.models import ARCHITECTURES
+from pixelwise.scores import positions
+from training import teaching
 from training.pieces import Piece, load_tensors
 from training.recipe import Recipe
+
+
+class Crop(NamedTuple):
+    """One of them, or a batch."""
+
+    inputs: list[Tensor]
+    labels: Tensor
+    taught: Tensor
+    """The teacher's probabilities, or an empty tensor."""
+
+
+def grid_points(cells: int, pixels: int, align_corners: bool) -> Tensor:
+    """The pixel that each of a line of cells stands for."""
+    return torch.from_numpy(positions(cells, pixels, align_corners)).round().long()
 
 
 def derived_seed(*numbers: int) -> int:
@@ -36,17 +53,20 @@ def batch_positions(first: int, last: int, batch_size: int, rank: int, processes
         yield list(range(start, start + batch_size))
 
 
-class Crops(torch.utils.data.Dataset[tuple[list[Tensor], Tensor]]):
+class Crops(torch.utils.data.Dataset[Crop]):
     """Inputs and labels at each position of an endless run of shuffled epochs. Every batch is therefore full."""
 
-    def __init__(self, pieces: Sequence[Piece], config: Config, recipe: Recipe, features: bool) -> None:
+    def __init__(
+        self, pieces: Sequence[Piece], config: Config, recipe: Recipe, features: bool, taught: bool = False
+    ) -> None:
         architecture = ARCHITECTURES[config.architecture]
-        self.pieces, self.recipe, self.features = pieces, recipe, features
+        self.pieces, self.recipe, self.features, self.taught = pieces, recipe, features, taught
         self.things = set(foreground(config.classes))
         self.cell, self.extra = architecture.cell * (1 + recipe.coarse), int(architecture.align_corners)
         # No larger than the photos, or batches would be mostly padding. Two cells give batch norm something to go on.
         side = max(2 * self.cell, min(recipe.crop, max(max(piece.size) for piece in pieces)))
         self.side = side if architecture.align_corners and not features else architecture.snap(side, recipe.coarse)
+        self.points = grid_points(-(-self.side // teaching.STRIDE), self.side, architecture.align_corners)
 
         mean_colour = [round(255 * channel) for channel in config.preprocessing.mean]
         fill = {tv_tensors.Image: mean_colour, tv_tensors.Mask: VOID}
@@ -60,41 +80,44 @@ class Crops(torch.utils.data.Dataset[tuple[list[Tensor], Tensor]]):
             steps.append(v2.ColorJitter(recipe.colour, recipe.colour, recipe.colour))
         self.augment = v2.Compose(steps)
 
-    def __getitem__(self, position: int) -> tuple[list[Tensor], Tensor]:
+    def __getitem__(self, position: int) -> Crop:
         epoch, place = divmod(position, len(self.pieces))
         piece = self.pieces[_epoch_order(self.recipe.seed, epoch, len(self.pieces))[place]]
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(derived_seed(self.recipe.seed, position))
             if self.features:
-                labels, *features = load_tensors(piece.path)
-                return self._crop_features(features, labels)
-            pixels, labels = self._crop_pixels(piece)
-            if self.recipe.paste and torch.rand(()) < self.recipe.paste:
-                pixels, labels = self._paste(pixels, labels)
-            return [pixels], labels
+                return self._crop_features(piece)
+            crop = self._crop_pixels(piece)
+            return self._paste(crop) if self.recipe.paste and torch.rand(()) < self.recipe.paste else crop
 
-    def _paste(self, pixels: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+    def _paste(self, crop: Crop) -> Crop:
         """Lay one class of another photo on top, so that a class is not learnt from its usual surroundings."""
-        other_pixels, other_labels = self._crop_pixels(self.pieces[int(torch.randint(len(self.pieces), ()))])
-        classes = [index for index in other_labels.unique().tolist() if index in self.things]
+        other = self._crop_pixels(self.pieces[int(torch.randint(len(self.pieces), ()))])
+        classes = [index for index in other.labels.unique().tolist() if index in self.things]
         if not classes:
-            return pixels, labels
-        region = other_labels == classes[int(torch.randint(len(classes), ()))]
+            return crop
+        region = other.labels == classes[int(torch.randint(len(classes), ()))]
         # Void beside it comes along: that is where the true edge runs.
         near = F.max_pool2d(region[None].float(), 5, stride=1, padding=2)[0].bool()
-        region |= near & (other_labels == VOID)
-        return torch.where(region[..., None], other_pixels, pixels), torch.where(region, other_labels, labels)
+        region |= near & (other.labels == VOID)
+        return Crop(
+            [torch.where(region[..., None], other.inputs[0], crop.inputs[0])],
+            torch.where(region, other.labels, crop.labels),
+            torch.where(self._at_points(region), other.taught, crop.taught) if self.taught else crop.taught,
+        )
 
-    def _crop_pixels(self, piece: Piece) -> tuple[Tensor, Tensor]:
+    def _crop_pixels(self, piece: Piece) -> Crop:
         labels, pixels = load_tensors(piece.path)
         scale = float(torch.empty(()).uniform_(*self.recipe.scale))
         size = [math.ceil(side * scale) for side in piece.size[::-1]]
         image = v2.functional.resize(pixels.permute(2, 0, 1), size)
-        mask = v2.functional.resize(labels[None], size, InterpolationMode.NEAREST_EXACT)
-        image, mask = self.augment(tv_tensors.Image(image), tv_tensors.Mask(mask))
-        return image.as_subclass(Tensor).permute(1, 2, 0), mask.as_subclass(Tensor)[0]
+        masks = [v2.functional.resize(labels[None], size, InterpolationMode.NEAREST_EXACT), *self._places(size)]
+        moved = self.augment(tv_tensors.Image(image), *map(tv_tensors.Mask, masks))
+        image, mask, *places = (layer.as_subclass(Tensor) for layer in moved)
+        return Crop([image.permute(1, 2, 0)], mask[0], self._look_up(piece, places))
 
-    def _crop_features(self, features: list[Tensor], labels: Tensor) -> tuple[list[Tensor], Tensor]:
+    def _crop_features(self, piece: Piece) -> Crop:
+        labels, *features = load_tensors(piece.path)
         rows, columns, wanted = ((side - self.extra) // self.cell for side in (*labels.shape, self.side))
         top, left = (int(torch.randint(max(0, cells - wanted) + 1, ())) for cells in (rows, columns))
         mirror = self.recipe.mirror and bool(torch.rand(()) < 0.5)
@@ -106,4 +129,23 @@ class Crops(torch.utils.data.Dataset[tuple[list[Tensor], Tensor]]):
             layer = F.pad(layer, (0, side - layer.shape[-1], 0, side - layer.shape[-2]), value=fill)
             return layer.flip(-1) if mirror else layer
 
-        return [crop(layer, 0) for layer in features], crop(labels, VOID)
+        places = [crop(layer, VOID) for layer in self._places(labels.shape)]
+        return Crop([crop(layer, 0) for layer in features], crop(labels, VOID), self._look_up(piece, places))
+
+    def _places(self, size: Sequence[int]) -> list[Tensor]:
+        """With a teacher, each pixel's x and y from -1 to 1. Moved like a mask, they say where a crop came from."""
+        if not self.taught:
+            return []
+        ys, xs = ((2 * torch.arange(side) + 1) / side - 1 for side in size)
+        return [torch.stack(torch.meshgrid(xs, ys, indexing="xy"))]
+
+    def _look_up(self, piece: Piece, places: list[Tensor]) -> Tensor:
+        if not self.taught:
+            return torch.empty(0)
+        [probabilities], at = load_tensors(piece.taught), self._at_points(places[0])
+        grid = at.permute(1, 2, 0)[None]
+        taught = F.grid_sample(probabilities[None].float(), grid, padding_mode="border", align_corners=False)
+        return taught[0] * (at[0] != VOID)
+
+    def _at_points(self, layer: Tensor) -> Tensor:
+        return layer[..., self.points, :][..., self.points]

@@ -100,10 +100,13 @@ def _origin(config: Config) -> list[str]:
     origin = config.origin
     if origin is None:
         return ["## Origin and terms", "Not recorded: the weights were converted from a bare state dict."]
+    teacher, unlabelled = origin.recipe.get("teacher"), origin.recipe.get("unlabelled_photos")
+    more = f", which also labelled {_text(str(unlabelled))} other photos" if unlabelled else ""
     return [
         "## Origin and terms",
         f"Based on {_text(origin.base_model)} (pretraining: {_text(origin.pretraining)}), and trained on "
         f"{origin.photos} photos of {_text(origin.data)}. The recipe is in `config.json`.",
+        *([f"Distilled from {_text(str(teacher))}{more}."] if teacher else []),
         f"Terms: {_text(origin.terms)}",
     ]
 

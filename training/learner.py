@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 from accelerate import Accelerator
+from accelerate.utils import send_to_device
 from torch import Tensor, nn
 
 from pixelwise.config import Config
@@ -12,12 +13,11 @@ from pixelwise.devices import cpu_has_bfloat16
 from pixelwise.eager import Scorer
 from pixelwise.models import ARCHITECTURES, Network
 from pspnet import PSPNet
-from training.batches import derived_seed
+from training.batches import Crop, derived_seed
 from training.losses import total_loss
 from training.norms import batch_norms, synchronise, thaw
 from training.recipe import BACKBONE_PARTS, Recipe
 
-Batch = tuple[list[Tensor], Tensor]
 _DTYPES = {"no": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
 
 
@@ -92,7 +92,7 @@ class Learner:
         if isinstance(self.network, PSPNet):
             self.network.set_coarse(training and self.recipe.coarse)
 
-    def update(self, batches: Iterator[Batch], step: int, steps: int) -> Tensor:
+    def update(self, batches: Iterator[Crop], step: int, steps: int) -> Tensor:
         """Learn from the next ``accumulate`` batches, and return their mean loss."""
         recipe, accelerator = self.recipe, self.accelerator
         torch.manual_seed(derived_seed(recipe.seed, step, accelerator.process_index, 1))
@@ -101,10 +101,10 @@ class Learner:
         accelerator.gradient_accumulation_steps = recipe.accumulate
         total = torch.zeros((), device=accelerator.device)
         for _ in range(recipe.accumulate):
-            inputs, labels = next(batches)
+            batch = send_to_device(next(batches), accelerator.device, non_blocking=True)
             with accelerator.accumulate(self.trainee):
-                heads = self.trainee([layer.to(accelerator.device, non_blocking=True) for layer in inputs])
-                loss = total_loss(heads, labels.to(accelerator.device, non_blocking=True), recipe, self.align_corners)
+                taught = batch.taught if batch.taught.numel() else None
+                loss = total_loss(self.trainee(batch.inputs), batch.labels, recipe, self.align_corners, taught)
                 accelerator.backward(loss)
                 self.optimizer.step()
                 self.optimizer.zero_grad()

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 
 import torch
+from accelerate.utils import broadcast
 from torch import Tensor
 from tqdm import tqdm
 
@@ -14,19 +15,24 @@ from pixelwise.checkpoints import CONFIG, open_checkpoint, save_checkpoint
 from pixelwise.config import Config, Origin, Score
 from pixelwise.cores import usable_cores
 from pixelwise.errors import PixelwiseError
-from training.batches import Crops, batch_positions
+from pspnet import PSPNet
+from pspnet.refit import SPANS, refit
+from training.batches import Crop, Crops, batch_positions
 from training.curves import Curves
-from training.dataset import Dataset
-from training.learner import Batch, Learner
+from training.dataset import Dataset, Sample
+from training.learner import Learner
 from training.metrics import summarise
 from training.pieces import Piece, plan_pieces, write_pieces
 from training.run_folder import Progress, Row, RunFolder
 from training.start import Start, sample_pixels
+from training.teaching import Teacher
+from training.unlabelled import Unlabelled
 from training.validation import live_segmenter, validate
 
 Say = Callable[[str], None]
 SAVE_SECONDS = 120
 _LOG_ROWS = 100
+_REFIT_CROPS, _REFIT_SIDE = 1024, 225
 _STEPS_BEFORE_ESTIMATE = 5
 
 
@@ -38,15 +44,23 @@ def duration(seconds: float) -> str:
 
 class Loop:
     def __init__(
-        self, dataset: Dataset, start: Start, learner: Learner, folder: RunFolder, say: Say, stop: threading.Event
+        self,
+        dataset: Dataset,
+        start: Start,
+        learner: Learner,
+        teacher: Teacher | None,
+        folder: RunFolder,
+        say: Say,
+        stop: threading.Event,
     ) -> None:
         self.dataset, self.start, self.learner, self.folder = dataset, start, learner, folder
-        self.say, self.stop = say, stop
+        self.teacher, self.say, self.stop = teacher, say, stop
         self.recipe, self.accelerator = learner.recipe, learner.accelerator
         self.is_main = self.accelerator.is_main_process
+        self.samples: list[Sample | Unlabelled] = [*dataset.train, *(teacher.unlabelled if teacher else [])]
         self.plans = [
             plan_pieces(sample, folder.cache / str(number), start.config, learner.features)
-            for number, sample in enumerate(dataset.train)
+            for number, sample in enumerate(self.samples)
         ]
         self.pieces: list[Piece] = [piece for plan in self.plans for piece in plan]
         self.steps = self.recipe.steps(len(self.pieces), self.accelerator.num_processes)
@@ -71,7 +85,7 @@ class Loop:
                 if self.start.knows_classes and self.recipe.validations:
                     self._validate()
                 self.learner.thaw(sample_pixels(self.dataset))
-            if self.progress.step < self.steps and self._prepare_pieces():
+            if self.progress.step < self.steps and self._prepare_pieces() and self._refit():
                 with closing(self._batches()) as batches:  # type: ignore[type-var]
                     self._train(batches)
             if self.progress.step and not self.recipe.validations:
@@ -81,7 +95,7 @@ class Loop:
             if self.curves:
                 self.curves.close()
 
-    def _train(self, batches: Iterator[Batch]) -> None:
+    def _train(self, batches: Iterator[Crop]) -> None:
         progress, steps, count = self.progress, self.steps, self.recipe.validations
         validate_at = {math.ceil(steps * number / count) for number in range(1, count + 1)}
         first, saved, losses, durations = progress.step, time.monotonic(), [], []
@@ -132,8 +146,10 @@ class Loop:
                 return learner.scorer.encode(pixels.to(accelerator.device))
 
         learner.set_training(True)
-        work = list(zip(self.dataset.train, self.plans, strict=True))
+        encoder = encode if learner.features else None
+        work = list(zip(self.samples, self.plans, strict=True))
         title = "Computing features" if learner.features else "Preparing inputs"
+        title = "Asking the teacher" if self.teacher else title
         self.say(f"{title} for {len(work)} photos, then {self.steps} steps.")
         # Each process does its share. Then each machine fills in what it cannot see, if its disk is not shared.
         share = work[accelerator.process_index :: accelerator.num_processes]
@@ -142,19 +158,34 @@ class Loop:
             for sample, pieces in todo:
                 if self.stop.is_set():
                     break
-                write_pieces(sample, pieces, self.start.config, self.recipe, encode if learner.features else None)
+                write_pieces(sample, pieces, self.start.config, self.recipe, encoder, self.teacher)
             if self._agree(self.stop.is_set())[0]:
                 return False
         return True
 
-    def _batches(self) -> Iterator[Batch]:
+    def _refit(self) -> bool:
+        recipe, network = self.recipe, self.learner.network
+        if self.progress.step or not recipe.refit_steps or not isinstance(network, PSPNet):
+            return True
+        self.say("Refitting the backbone to its dilations.")
+        crops = Crops(self.pieces, self.start.config, recipe.replace(crop=_REFIT_SIDE, paste=0), features=False)
+        pixels = (crops[position].inputs[0][None] for position in range(min(_REFIT_CROPS, recipe.refit_steps)))
+        photos = [self.learner.scorer.normalise(crop.to(self.accelerator.device)) for crop in pixels]
+        losses = refit(network, photos, recipe.refit_steps, self.learner.dtype)
+        for _ in tqdm(losses, "Refitting", len(SPANS) * recipe.refit_steps, disable=None if self.is_main else True):
+            if self._agree(self.stop.is_set())[0]:
+                return False
+        network.load_state_dict(broadcast({key: value.contiguous() for key, value in network.state_dict().items()}))
+        return True
+
+    def _batches(self) -> Iterator[Crop]:
         recipe, accelerator = self.recipe, self.accelerator
         first, last = (step * recipe.accumulate for step in (self.progress.step, self.steps))
         on_cuda = accelerator.device.type == "cuda"
         # On a CPU the network needs every core, and loading is a hundredth of the work.
         workers = min(12, usable_cores() // min(accelerator.num_processes, torch.cuda.device_count())) if on_cuda else 0
         yield from torch.utils.data.DataLoader(
-            Crops(self.pieces, self.start.config, recipe, self.learner.features),
+            Crops(self.pieces, self.start.config, recipe, self.learner.features, taught=self.teacher is not None),
             batch_sampler=batch_positions(
                 first, last, recipe.batch_size, accelerator.process_index, accelerator.num_processes
             ),
@@ -212,13 +243,15 @@ class Loop:
     def _config(self, score: Score | None) -> Config:
         device, processes = self.accelerator.device, self.accelerator.num_processes
         each = {"cpu": f"{torch.get_num_threads()}-thread CPU", "mps": "Apple GPU"}.get(device.type)
+        teacher = self.teacher
+        taught = {"teacher": teacher.name, "unlabelled_photos": len(teacher.unlabelled)} if teacher else {}
         origin = Origin(
             base_model=self.start.base_model,
             pretraining=self.start.pretraining,
             data=self.dataset.name,
             photos=len(self.dataset.train),
             terms=self.recipe.terms,
-            recipe=self.recipe.model_dump(mode="json", exclude={"terms"}),
+            recipe=self.recipe.model_dump(mode="json", exclude={"terms"}) | taught,
             hardware=f"{processes} x {each or torch.cuda.get_device_name(device)}",
             minutes=round((time.monotonic() - self.began) / 60, 1),
         )

@@ -2,22 +2,26 @@
 
 from collections.abc import Sequence
 
-import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from pixelwise.classes import VOID
-from pixelwise.scores import positions
+from training.batches import grid_points
 from training.recipe import Recipe
+from training.teaching import teacher_loss
 
 
-def total_loss(heads: Sequence[Tensor], labels: Tensor, recipe: Recipe, align_corners: bool) -> Tensor:
-    """The main head's loss plus a share of the aux head's. It is 0 when every pixel is void."""
+def total_loss(
+    heads: Sequence[Tensor], labels: Tensor, recipe: Recipe, align_corners: bool, taught: Tensor | None = None
+) -> Tensor:
+    """The main head's loss plus a share of the aux head's. Without a teacher it is 0 when every pixel is void."""
     loss = heads[0].new_zeros(())
     for logits, weight in zip(heads, (1, recipe.aux_weight), strict=False):
+        if taught is not None:
+            loss = loss + weight * recipe.teacher_weight * teacher_loss(logits, taught, align_corners)
         # Scoring every few pixels teaches the same edges at a fraction of the cost.
         side = max(logits.shape[-1], -(-labels.shape[-1] // recipe.loss_stride))
-        at = torch.from_numpy(positions(side, labels.shape[-1], align_corners)).round().long().to(labels.device)
+        at = grid_points(side, labels.shape[-1], align_corners).to(labels.device)
         if side != logits.shape[-1]:
             logits = F.interpolate(logits, (side, side), mode="bilinear", align_corners=align_corners)
         loss = loss + weight * _head_loss(logits.contiguous(), labels[:, at][:, :, at].long(), recipe.dice_weight)

@@ -1,7 +1,7 @@
 """Training photos, decoded once and kept on disk at their working scale, so that memory stays flat.
 
 A piece is a whole photo or, when training on tiles, a part of one. With a frozen backbone it holds the
-backbone's features in place of pixels.
+backbone's features in place of pixels. With a teacher, a second file holds the teacher's probabilities.
 """
 
 from collections.abc import Callable, Sequence
@@ -21,6 +21,8 @@ from pixelwise.models import ARCHITECTURES
 from pixelwise.photos import Size, load_photo, shrink
 from training.dataset import Sample
 from training.recipe import Recipe
+from training.teaching import Teacher
+from training.unlabelled import Unlabelled
 
 Encoder = Callable[[Tensor], list[Tensor]]
 
@@ -32,8 +34,12 @@ class Piece:
     size: Size
     """Its size at scale 1."""
 
+    @property
+    def taught(self) -> Path:
+        return self.path.with_suffix(".taught")
 
-def plan_pieces(sample: Sample, stem: Path, config: Config, features: bool) -> list[Piece]:
+
+def plan_pieces(sample: Sample | Unlabelled, stem: Path, config: Config, features: bool) -> list[Piece]:
     boxes = [(0, 0, *sample.size)]
     if config.preprocessing.mode == "tiles":
         # Features must come from what prediction will see. Pixels get room for crops to move about in.
@@ -46,22 +52,35 @@ def plan_pieces(sample: Sample, stem: Path, config: Config, features: bool) -> l
 
 
 def write_pieces(
-    sample: Sample, pieces: Sequence[Piece], config: Config, recipe: Recipe, encode: Encoder | None
+    sample: Sample | Unlabelled,
+    pieces: Sequence[Piece],
+    config: Config,
+    recipe: Recipe,
+    encode: Encoder | None,
+    teacher: Teacher | None = None,
 ) -> None:
     if all(piece.path.exists() for piece in pieces):
         return
     largest = round(max(pieces[0].size) * recipe.scale[1])
-    photo = load_photo(sample.photo, None if len(pieces) > 1 else 2 * largest).image
-    labels = Image.fromarray(sample.labels())
+    whole = len(pieces) == 1
+    detail = max(largest, teacher.segmenter.config.preprocessing.size if teacher else 0)
+    photo = load_photo(sample.photo, 2 * detail if whole else None).image
+    truth = Image.fromarray(sample.labels()) if isinstance(sample, Sample) else None
     snap = ARCHITECTURES[config.architecture].snap
     for piece in pieces:
-        image, mask = (photo.crop(piece.box), labels.crop(piece.box)) if len(pieces) > 1 else (photo, labels)
+        image = photo if whole else photo.crop(piece.box)
         size = shrink(image.size, largest)
         if encode:
             size = snap(piece.size[0], recipe.coarse), snap(piece.size[1], recipe.coarse)
+        if teacher:
+            labels, taught = teacher.teach(image, size)
+            save_tensors(piece.taught, [taught])
+        if truth is not None:
+            mask = truth if whole else truth.crop(piece.box)
+            labels = torch.from_numpy(np.array(mask.resize(size, Image.Resampling.NEAREST)))
         pixels = torch.from_numpy(np.array(image.resize(size, Image.Resampling.BILINEAR)))
         inputs = [layer[0].half() for layer in encode(pixels[None])] if encode else [pixels]
-        save_tensors(piece.path, [torch.from_numpy(np.array(mask.resize(size, Image.Resampling.NEAREST))), *inputs])
+        save_tensors(piece.path, [labels, *inputs])
 
 
 def save_tensors(path: Path, tensors: Sequence[Tensor]) -> None:

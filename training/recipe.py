@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
-from pixelwise.config import Positive, Record
+from pixelwise.config import Options, Positive, Record
 from pixelwise.errors import PixelwiseError, first_fault
 
 RECIPES = Path(__file__).with_name("recipes")
@@ -20,6 +20,8 @@ class Recipe(Record):
     """Each field is described in docs/recipes.md."""
 
     start: Literal["model", "backbone"] = "model"
+    options: Options = Field(default_factory=dict)
+    refit_steps: int = Field(0, ge=0)
     seed: int = Field(0, ge=0)
 
     epochs: Positive
@@ -50,6 +52,7 @@ class Recipe(Record):
 
     aux_weight: Amount = 0.4
     dice_weight: Amount = 0
+    teacher_weight: Amount = 1
     loss_stride: int = Field(4, ge=1)
 
     int8_storage: bool = False
@@ -63,6 +66,8 @@ class Recipe(Record):
             raise ValueError("rates needs a value above 0 for classifiers")
         if self.keep_start and (self.validations or self.train_backbone_norm):
             raise ValueError("keep_start needs validations = 0 and the backbone's batch norm frozen")
+        if self.refit_steps and (self.start != "backbone" or self.keep_start or not self.alters_pixels):
+            raise ValueError('refit_steps needs start = "backbone", augmented photos and no keep_start')
         return self
 
     def steps(self, photos: int, processes: int) -> int:

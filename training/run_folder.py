@@ -47,7 +47,7 @@ class Progress:
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.cache = path / CACHE
+        self.cache, self.teacher = path / CACHE, path / "teacher"
 
     def check(self, settings: dict[str, Any], resume: bool) -> None:
         """Refuse a folder that holds anything but the run to be resumed."""

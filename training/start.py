@@ -50,8 +50,16 @@ def sample_pixels(dataset: Dataset, side: int = 224) -> Tensor:
 def _from_backbone(model: str, dataset: Dataset, recipe: Recipe) -> Start:
     if model not in ARCHITECTURES:
         raise PixelwiseError(f'With start = "backbone" the model must be one of {", ".join(ARCHITECTURES)}.')
+    if recipe.refit_steps and model != "pspnet":
+        raise PixelwiseError(f"Only pspnet has dilations to refit, so {model}'s recipe cannot have refit_steps.")
     preprocessing = Preprocessing(mode=recipe.mode or "fit", size=recipe.size or _DEFAULT_SIZE)
-    config = Config(architecture=model, classes=dataset.classes, colours=dataset.colours, preprocessing=preprocessing)
+    config = Config(
+        architecture=model,
+        options=recipe.options,
+        classes=dataset.classes,
+        colours=dataset.colours,
+        preprocessing=preprocessing,
+    )
     network, backbone = build_network(config), ARCHITECTURES[model].backbone
     backbone.start(network, Normalise(preprocessing)(sample_pixels(dataset)))
     return Start(config, network, backbone.repository, backbone.pretraining, knows_classes=False)
@@ -59,7 +67,10 @@ def _from_backbone(model: str, dataset: Dataset, recipe: Recipe) -> Start:
 
 def _from_model(model: str, dataset: Dataset, recipe: Recipe) -> Start:
     checkpoint = open_checkpoint(model)
-    old, network = checkpoint.config, checkpoint.network()
+    old = checkpoint.config.replace(options=checkpoint.config.options | recipe.options)
+    network = checkpoint.network()
+    if old.options != checkpoint.config.options:
+        network = _rebuilt(network, old)
     config = Config(
         architecture=old.architecture,
         options=old.options,
@@ -78,6 +89,16 @@ def _from_model(model: str, dataset: Dataset, recipe: Recipe) -> Start:
             classifier.weight = nn.Parameter(nn.init.xavier_normal_(weight))
             classifier.bias = nn.Parameter(torch.zeros(classifier.out_channels))
     return Start(config, network, *_lineage(checkpoint), knows_classes)
+
+
+def _rebuilt(network: Network, config: Config) -> Network:
+    """The same weights in a network with other options, which must have a place for each of them."""
+    state, rebuilt = network.state_dict(), build_network(config)
+    places = rebuilt.state_dict()
+    if any(key not in places or places[key].shape != tensor.shape for key, tensor in state.items()):
+        raise PixelwiseError(f'The options {config.options} do not fit these weights; set start = "backbone".')
+    rebuilt.load_state_dict(places | state)
+    return rebuilt.eval()
 
 
 def _lineage(checkpoint: Checkpoint) -> tuple[str, str]:

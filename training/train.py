@@ -3,9 +3,10 @@
 import threading
 from pathlib import Path
 
+from accelerate import PartialState
 from tqdm import tqdm
 
-from pixelwise.checkpoints import open_checkpoint, save_config
+from pixelwise.checkpoints import CONFIG, open_checkpoint, save_config
 from pixelwise.devices import choose_device, limit_torch_threads
 from pixelwise.errors import PixelwiseError
 from pixelwise.segmenter import Segmenter
@@ -16,8 +17,10 @@ from training.evaluate import evaluate
 from training.learner import Learner, make_accelerator
 from training.loop import Loop, Say
 from training.recipe import Recipe, load_recipe, recipe_names
-from training.run_folder import RunFolder
+from training.run_folder import RECIPE, RunFolder
 from training.start import architecture_of, load_start
+from training.teaching import Teacher
+from training.unlabelled import find_unlabelled, fingerprint
 
 
 def choose_recipe(
@@ -47,6 +50,8 @@ def train(
     out: Path,
     recipe: Recipe,
     *,
+    teacher: str | None = None,
+    unlabelled: Path | None = None,
     resume: bool = False,
     device: str | None = None,
     say: Say = tqdm.write,
@@ -54,28 +59,44 @@ def train(
 ) -> bool:
     """Train ``model`` into ``out``. Setting ``stop`` ends the run after the step in hand, ready to resume.
 
+    The model also learns from ``teacher``, on the labelled photos and on those in the folder ``unlabelled``.
+
     Returns whether this process holds the finished checkpoint: False if stopped, and in all but the main process.
     """
     _require_trainable(dataset)
+    if unlabelled and not teacher:
+        raise PixelwiseError("Unlabelled photos need a teacher; add --teacher pspnet-dinov2.")
     limit_torch_threads()
     accelerator = make_accelerator(choose_device(device))
     say = say if accelerator.is_main_process else lambda _text: None
-    folder = RunFolder(out)
+    folder, stop = RunFolder(out), stop or threading.Event()
+    more = find_unlabelled(unlabelled, dataset, say) if unlabelled else []
     settings = {
         "model": model,
         "recipe": recipe.model_dump(exclude_defaults=True, exclude={"workers"}),
+        "teacher": teacher,
+        "unlabelled": fingerprint(more),
         "processes": accelerator.num_processes,
         "data": dataset.fingerprint,
         "validation_photos": [dataset.relative(sample) for sample in dataset.val],
     }
     folder.check(settings, resume)
     say(describe(dataset))
+    knows = teacher is not None and dataset.same_classes(open_checkpoint(teacher).config.classes)
     start = load_start(model, dataset, recipe)
-    learner = Learner(start.network, start.config, recipe, accelerator)
     accelerator.wait_for_everyone()
     if accelerator.is_main_process:
         folder.begin(settings, recipe)
-    finished = Loop(dataset, start, learner, folder, say, stop or threading.Event()).run()
+    accelerator.wait_for_everyone()
+    teaching = None
+    if teacher:
+        tiles = start.config.preprocessing.mode == "tiles"
+        source = teacher if knows else _train_teacher(dataset, teacher, folder.teacher, tiles, device, say, stop)
+        if source is None:
+            return False
+        teaching = Teacher(Path(teacher).name, Segmenter.load(source, device=device), more)
+    learner = Learner(start.network, start.config, recipe, accelerator)
+    finished = Loop(dataset, start, learner, teaching, folder, say, stop).run()
     accelerator.wait_for_everyone()
     if not finished:
         say("Stopped before the last step.")
@@ -85,6 +106,27 @@ def train(
     if accelerator.is_main_process:
         _finish(dataset, out, recipe, bool(start.network.int8_outputs()), device, say)
     return accelerator.is_main_process
+
+
+def _train_teacher(
+    dataset: Dataset, model: str, out: Path, tiles: bool, device: str | None, say: Say, stop: threading.Event
+) -> Path | None:
+    """Teach the teacher the data's classes, unless that is done. Returns its folder, or None if it was stopped."""
+
+    def ready() -> bool:  # Without validations, a run is scored only once it has ended.
+        return (out / CONFIG).exists() and open_checkpoint(out).config.score is not None
+
+    def relay(text: str) -> None:
+        if text != describe(dataset):
+            say(f"Teacher: {text}")
+
+    if not ready():
+        say(f"The teacher does not know these classes, so it learns them first, in {out}.")
+        stored = out / RECIPE if (out / RECIPE).exists() else None
+        recipe = choose_recipe(model, stored, tiles=tiles, device=device).replace(validations=0)
+        train(dataset, model, out, recipe, resume=True, device=device, say=relay, stop=stop)
+        PartialState().wait_for_everyone()
+    return out if ready() else None
 
 
 def _require_trainable(dataset: Dataset) -> None:
