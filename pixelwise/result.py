@@ -1,9 +1,12 @@
 """What a ``Segmenter`` returns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pixelwise.classes import Colour
 from pixelwise.config import Config
@@ -39,25 +42,28 @@ class Prediction:
         return self.scores.confidence(self.size)
 
     @cached_property
+    def shares(self) -> dict[int, float]:
+        """By index, largest first, the share of the pixels of each class present. Quicker than ``legend``."""
+        shares = self._totals(lambda pixels, runs: np.diff(runs, append=pixels.stop - pixels.start))
+        return {i: float(shares[i]) for i in np.argsort(-shares, kind="stable").tolist() if shares[i]}
+
+    @cached_property
     def legend(self) -> list[LegendEntry]:
-        classes, colours = self.config.classes, self.config.colours
-        mask, confidence = self.mask.ravel(), self.confidence.ravel()
-        # Counting runs of equal labels is many times quicker than counting pixels.
-        pixels, certainty = np.zeros((2, len(classes)))
+        classes, colours, confidence = self.config.classes, self.config.colours, self.confidence.ravel()
+        certainty = self._totals(lambda pixels, runs: np.add.reduceat(confidence[pixels], runs))
+        return [
+            LegendEntry(i, classes[i], colours[i], share, min(1.0, float(certainty[i] / share)))
+            for i, share in self.shares.items()
+        ]
+
+    def _totals(self, weigh: Callable[[slice, NDArray[np.intp]], NDArray[Any]]) -> NDArray[np.float64]:
+        """The weights of each class's runs of pixels, summed and divided by the photo's area. Runs are few."""
+        mask, totals = self.mask.ravel(), np.zeros(len(self.config.classes))
         for start in range(0, mask.size, 2**18):
             labels = mask[start : start + 2**18]
             runs = np.flatnonzero(np.r_[True, labels[1:] != labels[:-1]])
-            pixels += np.bincount(labels[runs], np.diff(runs, append=len(labels)), len(classes))
-            certainty += np.bincount(
-                labels[runs], np.add.reduceat(confidence[start : start + 2**18], runs), len(classes)
-            )
-        return [
-            LegendEntry(
-                i, classes[i], colours[i], float(pixels[i] / mask.size), min(1.0, float(certainty[i] / pixels[i]))
-            )
-            for i in np.argsort(-pixels, kind="stable").tolist()
-            if pixels[i]
-        ]
+            totals += np.bincount(labels[runs], weigh(slice(start, start + len(labels)), runs), len(totals))
+        return totals / mask.size
 
 
 @dataclass(frozen=True, eq=False)

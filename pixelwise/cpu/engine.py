@@ -83,7 +83,7 @@ def _standing_in(scorer: Scorer, build: Callable[[Scorer], Engine]) -> Engine:
         nonlocal engine
         engine = build(scorer)
 
-    threading.Thread(target=take_over, name="pixelwise-compile").start()
+    threading.Thread(target=take_over, name="pixelwise-compile", daemon=False).start()
     return lambda pixels: engine(pixels)
 
 

@@ -23,20 +23,22 @@ def percent(share: float) -> str:
 
 
 def legend(head: Prediction) -> str:
+    classes, colours = head.config.classes, head.config.colours
     rows = "".join(
-        f'<button data-index="{entry.index}" title="Show only this class">'
-        f'<i style="background:{hex_colour(entry.colour)}"></i><span>{escape(entry.name)}</span>'
-        f"<b>{escape(percent(entry.share))}</b></button>"
-        for entry in head.legend
+        f'<button data-index="{index}" title="Show only this class">'
+        f'<i style="background:{hex_colour(colours[index])}"></i><span>{escape(classes[index])}</span>'
+        f"<b>{escape(percent(share))}</b></button>"
+        for index, share in head.shares.items()
     )
     return f'<div class="legend">{rows}</div>'
 
 
 def finding(result: Result, seconds: float) -> str:
-    found = [entry for entry in result.legend if not is_background(entry.name)]
+    classes = result.main.config.classes
+    found = [classes[index] for index in result.main.shares if not is_background(classes[index])]
     if not found:
         return notice("The model found none of the classes that it knows in this photo.")
-    names = [f"<b>{escape(entry.name)}</b>" for entry in found[:8]]
+    names = [f"<b>{escape(name)}</b>" for name in found[:8]]
     more = f" and {len(found) - 8} more" if len(found) > 8 else ""
     return f'<p class="finding">Found {", ".join(names)}{more} in {seconds:.2f} s.</p>'
 

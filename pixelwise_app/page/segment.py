@@ -92,7 +92,7 @@ def build(views: Views, default: str) -> Controls:
         page[legends[1]] = '<p class="hint">These weights have no aux head.</p>'
         for head, picture, legend in zip(view.result.heads, pictures, legends, strict=False):
             page[picture], page[legend] = as_jpeg(view.draw(head, alpha)), markup.legend(head)
-        found = {entry.index: entry.name for head in view.result.heads for entry in head.legend}
+        found = {index: head.config.classes[index] for head in view.result.heads for index in head.shares}
         chosen = [index for index in drawing.foreground(view.result.main.config.classes) if index in found]
         page[shown] = gr.CheckboxGroup([(label, index) for index, label in found.items()], value=chosen)
         return {**page, status: markup.finding(view.result, view.seconds), tools: gr.Column(visible=True)}
@@ -105,7 +105,7 @@ def build(views: Views, default: str) -> Controls:
     @told()
     def isolate(upload: Upload, name: str, alpha: float, chosen: list[int], event: gr.EventData) -> list[Any]:
         result = views.get(upload, name).result
-        found = {entry.index for head in result.heads for entry in head.legend}
+        found = {index for head in result.heads for index in head.shares}
         everything = [index for index in drawing.foreground(result.main.config.classes) if index in found]
         chosen = everything if chosen == [event.index] else [event.index]
         return [chosen, *redraw(upload, name, alpha, chosen)]
@@ -126,6 +126,7 @@ def build(views: Views, default: str) -> Controls:
         show,
         [photo, model, opacity],
         outputs,
+        show_progress="minimal",  # Drawing the full spinner takes a core from the network on a small machine.
         show_progress_on=list(pictures),
         trigger_mode="always_last",
         **NETWORK_EVENT,
