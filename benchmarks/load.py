@@ -21,6 +21,7 @@ MODELS = ("fcn", "pspnet-fast")
 
 def main() -> None:
     examples = [Image.open(path) for path in sorted((ROOT / "pixelwise_app/page/examples").glob("*.jpg"))]
+    library = Segmenter.load("fcn"), Segmenter.load("pspnet", fast=True)  # The page then finds them compiled.
     with tempfile.TemporaryDirectory() as temporary, serving(Path(temporary), "--public") as (url, process):
         folder, memory = Path(temporary), []
 
@@ -50,7 +51,6 @@ def main() -> None:
             answers = [answer for own in pool.map(visit, range(CLIENTS)) for answer in own]
         taken, alive = time.perf_counter() - began, process.poll() is None
 
-        library = Segmenter.load("fcn"), Segmenter.load("pspnet", fast=True)
         wrong = sum(
             not np.array_equal(Image.open(answer), library[number % 2](photos[number]).mask)
             if number % 10

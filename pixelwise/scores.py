@@ -15,6 +15,7 @@ Floats = NDArray[np.float32]
 Labels = NDArray[np.uint8]
 
 _BLOCK_PIXELS = 2**16
+_BLOCK_SCORES = 2**18
 _CONFIDENCE_PIXELS = 512 * 512
 
 
@@ -28,7 +29,7 @@ class ScoreMap:
     def labels(self, size: Size) -> Labels:
         """The best class at each pixel, the first of them in a tie."""
         labels = np.empty(size[::-1], np.uint8)
-        for where, cells, rows, columns in self._blocks(size):
+        for where, cells, rows, columns in self._blocks(size, _BLOCK_PIXELS):
             # Between four cells a score stays within their range. A class whose best there is below another's
             # worst cannot win, which usually leaves one to three classes to resize.
             floor = _corners(cells, np.minimum).max(axis=0)
@@ -47,7 +48,7 @@ class ScoreMap:
         pixels = max(_CONFIDENCE_PIXELS, self.logits[0].size)
         working = shrink(size, max(size) * math.sqrt(pixels / (size[0] * size[1])))
         confidence = np.empty(working[::-1], np.float32)
-        for where, cells, rows, columns in self._blocks(working):
+        for where, cells, rows, columns in self._blocks(working, max(2**12, _BLOCK_SCORES // len(self.logits))):
             scores = _resample(cells, rows, columns)
             scores -= scores.max(axis=0)
             confidence[where] = 1 / np.exp(scores, out=scores).sum(axis=0)
@@ -76,11 +77,11 @@ class ScoreMap:
         _, rows, columns = self.logits.shape
         return positions(size[1], rows, self.align_corners), positions(size[0], columns, self.align_corners)
 
-    def _blocks(self, size: Size) -> Iterator[tuple[tuple[slice, slice], Floats, Floats, Floats]]:
+    def _blocks(self, size: Size, pixels: int) -> Iterator[tuple[tuple[slice, slice], Floats, Floats, Floats]]:
         """Cache-sized blocks of the photo: their place, the cells under them, and their positions among those."""
         rows, columns = self._positions(size)
         width = min(len(columns), 512)
-        height = _BLOCK_PIXELS // width
+        height = pixels // width
         for top, left in itertools.product(range(0, len(rows), height), range(0, len(columns), width)):
             where = slice(top, top + height), slice(left, left + width)
             down, across = rows[where[0]], columns[where[1]]
@@ -107,9 +108,8 @@ def _resample(cells: Floats, rows: Floats, columns: Floats) -> Floats:
     for axis, at in ((2, columns), (1, rows[:, None])):
         before = np.floor(at)
         index = before.astype(np.intp).ravel()
-        low, high = cells.take(index, axis), cells.take(index + 1, axis, mode="clip")
-        high -= low
-        high *= at - before
-        high += low
-        cells = high
+        between = np.diff(cells, axis=axis, append=cells.take([-1], axis)).take(index, axis)
+        between *= at - before
+        between += cells.take(index, axis)
+        cells = between
     return cells

@@ -78,8 +78,10 @@ def good_run(shapes, small_fcn, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def site(tmp_path_factory, small_fcn):
+def site(tmp_path_factory, small_fcn, shipped):
     """The page as `python app.py` serves it on this machine, with two more models. Gives its address and folder."""
+    for name in ("pspnet", "fcn"):  # Once they are compiled, the page's masks are the library's from the first on.
+        shipped(name)
     folder = tmp_path_factory.mktemp("site")
     odd = renamed_copy(small_fcn, folder / "odd", ODD_NAMES)
     torch.manual_seed(0)
