@@ -9,11 +9,12 @@ import tempfile
 import time
 from pathlib import Path
 
-RUNS = ("pspnet-dinov2", "pspnet-dinov2:40", "pspnet", "fcn", "smp")
+RUNS = ("pspnet-dinov2", "pspnet-dinov2:40", "pspnet", "fcn", "fcn:40", "fcn:40:pspnet-dinov2", "smp")
 VOID = 11
 
 
-def ours(camvid: Path, model: str, photos: int | None) -> tuple[float, float]:
+def ours(camvid: Path, model: str, photos: int, teacher: str) -> tuple[float, float]:
+    """With a ``teacher``, the other training photos are its unlabelled ones."""
     with tempfile.TemporaryDirectory() as temporary:
         data, out = Path(temporary, "camvid"), Path(temporary, "run")
         names = sorted(path.stem for path in (camvid / "images/train").iterdir())
@@ -25,8 +26,10 @@ def ours(camvid: Path, model: str, photos: int | None) -> tuple[float, float]:
                 link.symlink_to(path)
         command = [sys.executable, "-m", "pixelwise_app"]
         shared = [data, "--void", str(VOID)]
+        taught = ["--teacher", teacher, "--unlabelled", camvid / "images/train"] if teacher else []
         began = time.monotonic()
-        subprocess.run([*command, "train", *shared, "--model", model, "--out", out], check=True, stdout=sys.stderr)
+        training = [*command, "train", *shared, "--model", model, "--out", out, *taught]
+        subprocess.run(training, check=True, stdout=sys.stderr)
         seconds = time.monotonic() - began
         scoring = [*command, "evaluate", *shared, "--model", out, "--json", "--report", out / "report.html"]
         return seconds, json.loads(subprocess.run(scoring, check=True, stdout=subprocess.PIPE).stdout)["miou"]
@@ -76,13 +79,17 @@ def smp(camvid: Path, seconds: float) -> tuple[float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("camvid", type=Path, help="images/, masks/ and classes.txt, with void 11")
-    parser.add_argument("--runs", nargs="+", default=RUNS, help="MODEL, MODEL:PHOTOS or smp (default: %(default)s)")
+    parser.add_argument(
+        "--runs", nargs="+", default=RUNS, help="MODEL[:PHOTOS[:TEACHER]] or smp (default: %(default)s)"
+    )
     parser.add_argument("--peer-seconds", type=float, default=600)
     given = parser.parse_args()
     for run in given.runs:
-        model, _, photos = run.partition(":")
+        model, photos, teacher = [*run.split(":"), "", ""][:3]
         camvid = given.camvid.resolve()
-        seconds, miou = smp(camvid, given.peer_seconds) if run == "smp" else ours(camvid, model, int(photos or 0))
+        seconds, miou = (
+            smp(camvid, given.peer_seconds) if run == "smp" else ours(camvid, model, int(photos or 0), teacher)
+        )
         print(f"{run}: mIoU {miou:.1f} after {seconds:.0f} s", flush=True)
 
 

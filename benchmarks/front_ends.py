@@ -130,8 +130,11 @@ def folder_rate(sources: list[Path], folder: Path) -> None:
         while process.poll() is None:
             memory.append(peak_mib(process.pid))
             time.sleep(0.1)
-    rate = len(sources) / (time.perf_counter() - began)
-    print(f"Folder of {len(sources)}: {rate:.1f} photos/s with start-up, {rate / own:.0%} of the model's own {own:.1f}")
+    whole = len(sources) / (time.perf_counter() - began)
+    written = sorted(path.stat().st_mtime for path in (folder / "out").glob("*.mask.png"))
+    running = (len(written) - 1) / (written[-1] - written[0])
+    for title, rate in (("from the first mask on", running), ("with start-up", whole)):
+        print(f"Folder of {len(sources)}, {title}: {rate:.1f} photos/s, {rate / own:.0%} of the model's own {own:.1f}")
     print(f"Its peak memory: {memory[len(memory) // 2]:.0f} MiB halfway, {max(memory):.0f} MiB at the end")
 
 

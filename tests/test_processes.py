@@ -50,6 +50,16 @@ def test_two_processes_match_one_with_twice_the_batch(shapes, small_fcn, tmp_pat
         torch.testing.assert_close(second[key], first[key], atol=2e-3, rtol=2e-2)
 
 
+def test_accelerate_launch_distils_in_two_processes(shapes, small_fcn, good_run, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    # Without MPI, the launcher starts several processes only if it is told of GPUs. --device cpu then overrules it.
+    launcher = ["-m", "accelerate.commands.launch", "--multi_gpu", "--num_processes=2", f"--main_process_port={port}"]
+    own = arguments(shapes, small_fcn, tmp_path / "run", batch_size=1)
+    assert python(*launcher, "-m", "pixelwise_app", *own, "--teacher", good_run).count("Done: mIoU") == 1
+    assert open_checkpoint(tmp_path / "run").config.origin.hardware.startswith("2 x")
+
+
 def test_ctrl_c_and_a_kill_while_saving_lose_nothing_with_spawned_workers(shapes, small_fcn, tmp_path):
     script = put(
         tmp_path / "spawning.py",
