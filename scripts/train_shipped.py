@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 RECIPES = {
-    "pspnet-dinov2": ("voc-pspnet-dinov2", "voc-pspnet-dinov2-2", "voc-pspnet-dinov2-3"),
+    "pspnet-dinov2": ("voc-pspnet-dinov2",),
     "pspnet": ("voc-pspnet-1", "voc-pspnet-2", "voc-pspnet-3"),
     "fcn": ("voc-fcn",),
 }

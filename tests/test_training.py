@@ -14,7 +14,7 @@ from fcn import FCN
 from pixelwise import PixelwiseError, Segmenter
 from pixelwise.checkpoints import open_checkpoint
 from pixelwise_app.cli import main
-from samples import SHAPES, put, quick_recipe, shape_pair, train, write_shapes
+from samples import SHAPES, put, quick_recipe, renamed_copy, shape_pair, train, write_shapes
 from training import calibration, learner
 from training.batches import Crops
 from training.losses import total_loss
@@ -75,6 +75,14 @@ def test_keep_start_saves_a_mean_of_the_first_and_last_weights(shapes, small_fcn
     train(shapes, small_fcn, tmp_path, quick_recipe(keep_start=0.25, validations=0))
     first, saved = (open_checkpoint(path).state_dict()["classifier.weight"] for path in (small_fcn, tmp_path))
     torch.testing.assert_close(saved, 0.25 * first + 0.75 * last_weights(tmp_path)["classifier.weight"])
+
+
+def test_a_lone_validation_is_the_finished_checkpoints_score(shapes, small_fcn, tmp_path):
+    said = train(shapes, renamed_copy(small_fcn, tmp_path / "other", ["a", "b", "c"]), tmp_path / "run")
+    [row] = (row for row in log(tmp_path / "run") if row["miou"])
+    assert (row["step"], float(row["miou"])) == ("4", open_checkpoint(tmp_path / "run").config.score.miou)
+    events = EventAccumulator(str(tmp_path / "run/tensorboard")).Reload()
+    assert (len(events.Scalars("loss")), len(events.Scalars("miou"))) == (4, 1) and "Step 4" not in said
 
 
 def test_a_frozen_backbone_sees_each_photo_once(shapes, small_fcn, tmp_path, monkeypatch, quick_finish):

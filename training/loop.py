@@ -20,8 +20,9 @@ from pspnet.refit import SPANS, refit
 from training.batches import Crop, Crops, batch_positions
 from training.curves import Curves
 from training.dataset import Dataset, Sample
+from training.evaluate import Evaluation
 from training.learner import Learner
-from training.metrics import summarise
+from training.metrics import Confusion, summarise
 from training.pieces import Piece, plan_pieces, write_pieces
 from training.run_folder import Progress, Row, RunFolder
 from training.start import Start, sample_pixels
@@ -88,7 +89,7 @@ class Loop:
             if self.progress.step < self.steps and self._prepare_pieces() and self._refit():
                 with closing(self._batches()) as batches:  # type: ignore[type-var]
                     self._train(batches)
-            if self.progress.step and not self.recipe.validations:
+            if self.progress.step and self._best() is None:
                 self._save_checkpoint(None)
             return self.progress.step == self.steps
         finally:
@@ -98,6 +99,8 @@ class Loop:
     def _train(self, batches: Iterator[Crop]) -> None:
         progress, steps, count = self.progress, self.steps, self.recipe.validations
         validate_at = {math.ceil(steps * number / count) for number in range(1, count + 1)}
+        if count == 1 and self._best() is None:  # There is nothing to choose between, so the final score will do.
+            validate_at.clear()
         first, saved, losses, durations = progress.step, time.monotonic(), [], []
         self.learner.set_training(True)
         with tqdm(
@@ -208,13 +211,22 @@ class Loop:
             improved = stored is None or score.miou >= stored.miou
         if improved:
             self._save_checkpoint(score)
-        self._log(miou=score.miou, aux_miou=score.aux_miou, pixel_accuracy=score.pixel_accuracy)
         aux = "" if score.aux_miou is None else f", aux head {score.aux_miou:.1f}"
         self.say(f"Step {self.progress.step}: mIoU {score.miou:.1f}{aux}{' (best so far, saved)' if improved else ''}")
-        if (only := heads[0].only_prediction) is not None:
-            self.say(
-                f"Warning: the model predicts {dataset.classes[only]!r} everywhere. Check the masks or train longer."
-            )
+        self._record(score, heads[0])
+
+    def record_final(self, evaluation: Evaluation) -> None:
+        """Log the finished checkpoint's score, if the run has logged no other."""
+        if self._best() is None:
+            with closing(Curves(self.folder.path, self.progress.rows)) as self.curves:
+                self._record(evaluation.score, evaluation.heads[0])
+                self.curves.draw(self.progress.rows)
+
+    def _record(self, score: Score, main: Confusion) -> None:
+        self._log(miou=score.miou, aux_miou=score.aux_miou, pixel_accuracy=score.pixel_accuracy)
+        if (only := main.only_prediction) is not None:
+            name = self.dataset.classes[only]
+            self.say(f"Warning: the model predicts {name!r} everywhere. Check the masks or train longer.")
 
     def _log(self, **measured: float | None) -> None:
         step, recipe = self.progress.step, self.recipe

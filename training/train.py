@@ -96,7 +96,8 @@ def train(
             return False
         teaching = Teacher(Path(teacher).name, Segmenter.load(source, device=device), more)
     learner = Learner(start.network, start.config, recipe, accelerator)
-    finished = Loop(dataset, start, learner, teaching, folder, say, stop).run()
+    loop = Loop(dataset, start, learner, teaching, folder, say, stop)
+    finished = loop.run()
     accelerator.wait_for_everyone()
     if not finished:
         say("Stopped before the last step.")
@@ -104,7 +105,7 @@ def train(
     if accelerator.is_local_main_process:
         folder.clear_cache()
     if accelerator.is_main_process:
-        _finish(dataset, out, recipe, bool(start.network.int8_outputs()), device, say)
+        _finish(loop, device)
     return accelerator.is_main_process
 
 
@@ -137,18 +138,21 @@ def _require_trainable(dataset: Dataset) -> None:
         raise PixelwiseError(f"The masks of {dataset.name} hold fewer than two classes, so there is nothing to learn.")
 
 
-def _finish(dataset: Dataset, out: Path, recipe: Recipe, int8: bool, device: str | None, say: Say) -> None:
+def _finish(loop: Loop, device: str | None) -> None:
     """Calibrate the best weights, and record the score that users of these very files will get."""
+    dataset, out, say = loop.dataset, loop.folder.path, loop.say
     checkpoint = open_checkpoint(out)
     config = checkpoint.config
-    if int8:
+    if loop.start.network.int8_outputs():
         trial = try_int8(checkpoint, dataset.train)
         verdict = "so CPUs will use int8" if trial.keeps_score else "so CPUs will keep the higher precision"
         say(f"On training photos int8 scores {trial.int8_miou:.1f} against {trial.float_miou:.1f}, {verdict}.")
         config = config.replace(calibration=trial.calibration if trial.keeps_score else None)
         save_config(out, config)
     score = config.score
-    if score is None or config.calibration or recipe.int8_storage:
-        score = evaluate(Segmenter.load(out, device=device), dataset, "val").score
+    if score is None or config.calibration or loop.recipe.int8_storage:
+        evaluation = evaluate(Segmenter.load(out, device=device), dataset, "val")
+        score = evaluation.score
+        loop.record_final(evaluation)
         save_config(out, config.replace(score=score))
     say(f"Done: mIoU {score.miou:.1f} on {score.photos} validation photos. Try it: pixelwise app --model {out}")
