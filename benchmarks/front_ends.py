@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
-import httpx
+import httpx2
 from gradio_client import Client, handle_file
 from PIL import Image
 from playwright.sync_api import sync_playwright
@@ -49,7 +49,7 @@ def segment(client: Client, photo: Path, model: str = "pspnet") -> object:
     return client.predict(handle_file(photo), model, api_name="/segment")
 
 
-def over_http(session: httpx.Client, photo: Path) -> None:
+def over_http(session: httpx2.Client, photo: Path) -> None:
     """What gradio_client does, on one connection. That client sets up TLS anew for each of its six requests."""
     [path] = session.post("upload", files={"files": (photo.name, photo.read_bytes())}).json()
     call = {"data": [{"path": path, "meta": {"_type": "gradio.FileData"}}, "pspnet"]}
@@ -78,7 +78,7 @@ def launch(photo: Path, folder: Path) -> None:
 def latency(sources: list[Path], folder: Path) -> None:
     segmenter = Segmenter.load("pspnet")
     with serving(folder, "--model", "pspnet") as (url, process), sync_playwright() as playwright:
-        session = httpx.Client(base_url=f"{url}/gradio_api/", timeout=60)
+        session = httpx2.Client(base_url=f"{url}/gradio_api/", timeout=60)
         client = Client(url, verbose=False, analytics_enabled=False)
         flags = ["--disable-background-networking", "--disable-component-update"]
         page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags).new_page()

@@ -137,7 +137,7 @@ def test_a_public_page_cannot_train_and_deletes_what_it_was_sent(monkeypatch, tm
     monkeypatch.setattr(limits, "KEPT_MINUTES", 4 / 60)
     shelf = Shelf()
     assert shelf[shelf.add(small_fcn)].segmenter
-    page = server.build_page(shelf, "fcn", training=False)
+    page = server.build_page(shelf, "fcn", "fcn", training=False)
     assert not any(entry.fn and entry.fn.__module__.endswith("teach") for entry in page.fns.values())
     url = page.launch(prevent_thread_lock=True, quiet=True, **server.launch_options(training=False))[1].rstrip("/")
     try:

@@ -13,6 +13,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from fcn import FCN
 from pixelwise import PixelwiseError, Segmenter
 from pixelwise.checkpoints import open_checkpoint
+from pixelwise.models import Backbone
 from pixelwise_app.cli import main
 from samples import SHAPES, put, quick_recipe, renamed_copy, shape_pair, train, write_shapes
 from training import calibration, learner
@@ -163,6 +164,27 @@ def test_each_model_trains_from_the_command_line_on_two_photos(model, options, s
     )
     assert all(0 < float(row["loss"]) < 20 for row in log(run) if row["loss"])
     assert Segmenter.load(run, precision="float32")(shape_pair(0)[0]).mask.max() < 3
+
+
+def test_options_let_dinov2s_last_blocks_train(shapes, shipped, tmp_path, quick_finish):
+    shipped("pspnet-dinov2")
+    start = open_checkpoint("pspnet-dinov2")
+    tuned, rates = start.config.options.get("tuned", 0) + 1, {"deep": 1e-4, "classifiers": 1e-2}
+    train(shapes, "pspnet-dinov2", tmp_path, quick_recipe(options={"tuned": tuned}, size=70, rates=rates))
+    blocks = zip(start.network().backbone.blocks, open_checkpoint(tmp_path).network().backbone.blocks, strict=True)
+    assert [a.qkv.weight.equal(b.qkv.weight) for a, b in blocks] == [True] * (12 - tuned) + [False] * tuned
+    with open_dataset(shapes) as dataset, pytest.raises(PixelwiseError, match="do not fit these weights"):
+        load_start(str(tmp_path), dataset, quick_recipe(options={"tuned": tuned - 1}))
+
+
+def test_refitting_changes_the_backbone_before_training(shapes, tmp_path, monkeypatch, quick_finish):
+    monkeypatch.setattr(Backbone, "start", lambda *_: None)
+    recipe = quick_recipe(start="backbone", refit_steps=2, size=64, colour=0.1, min_steps=1)
+    assert "Refitting" in train(shapes, "pspnet", tmp_path, recipe)
+    with open_dataset(shapes) as dataset:
+        before, after = load_start("pspnet", dataset, recipe).network.state_dict(), last_weights(tmp_path)
+    same = [before[key].equal(after[key]) for key in (f"feature_res_2.block{n}.cbr_1.conv.weight" for n in (1, 4))]
+    assert same == [True, False]
 
 
 def test_tiles_train_at_the_photos_own_scale(good_run, tmp_path):
