@@ -11,9 +11,9 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from fcn import FCN
-from pixelwise import PixelwiseError, Segmenter
-from pixelwise.checkpoints import open_checkpoint
-from pixelwise.models import Backbone
+from pixelwise import PixelwiseError, Segmenter, files
+from pixelwise.checkpoints import open_checkpoint, save_checkpoint
+from pixelwise.models import Backbone, build_network
 from pixelwise_app.cli import main
 from samples import SHAPES, put, quick_recipe, renamed_copy, shape_pair, train, write_shapes
 from training import calibration, learner
@@ -46,8 +46,8 @@ def after_each_update(monkeypatch, action):
 
 
 def test_a_run_learns_and_leaves_its_record(good_run, shapes):
-    files = {"config.json", "model.safetensors", "resume.pt", "run.json", "recipe.toml", "log.csv", "curves.png"}
-    assert {path.name for path in good_run.iterdir()} == {*files, "tensorboard"}
+    names = {"config.json", "model.safetensors", "resume.pt", "run.json", "recipe.toml", "log.csv", "curves.png"}
+    assert {path.name for path in good_run.iterdir()} == {*names, "tensorboard"}
     segmenter = Segmenter.load(good_run)
     photo, truth = shape_pair(99)
     assert segmenter.classes == SHAPES and np.mean(segmenter(photo).mask == truth) > 0.9
@@ -70,6 +70,40 @@ def test_two_steps_and_two_more_equal_four(pixels, shapes, small_fcn, tmp_path, 
     assert "after step 2 of 4" in train(shapes, small_fcn, tmp_path / "halves", recipe, resume=True)
     torch.testing.assert_close(last_weights(tmp_path / "halves"), last_weights(tmp_path / "whole"), atol=0, rtol=0)
     assert [row["loss"] for row in log(tmp_path / "halves")] == [row["loss"] for row in log(tmp_path / "whole")]
+
+
+@pytest.mark.parametrize("step", [0, 2])
+def test_a_run_resumes_after_its_starting_model_has_changed(
+    step, shapes, small_fcn, good_run, tmp_path, monkeypatch, quick_finish
+):
+    model, recipe = shutil.copytree(small_fcn, tmp_path / "model"), quick_recipe(keep_start=0.5, validations=0)
+    train(shapes, model, tmp_path / "whole", recipe)
+    stop = threading.Event()
+    if step == 0:
+        stop.set()
+    after_each_update(monkeypatch, lambda done: stop.set() if done == step else None)
+    assert "Stopped" in train(shapes, model, tmp_path / "halves", recipe, stop=stop)
+    other = open_checkpoint(good_run)
+    save_checkpoint(model, other.config.replace(preprocessing={"size": 96}), other.state_dict())
+    train(shapes, model, tmp_path / "halves", recipe, resume=True)
+    whole, halves = (open_checkpoint(tmp_path / name) for name in ("whole", "halves"))
+    assert (halves.sha256, halves.config.preprocessing) == (whole.sha256, whole.config.preprocessing)
+
+
+def test_a_run_from_the_dinov2_weights_of_0_2_resumes(shapes, shipped, tmp_path, monkeypatch, quick_finish):
+    old = shipped("pspnet-dinov2").config.replace(options={}, preprocessing={"size": 504})
+    save_checkpoint(tmp_path / "weights/pspnet-dinov2", old, build_network(old).state_dict())
+    data, stop = write_shapes(tmp_path / "data", train=2, val=1, size=(160, 16)), threading.Event()
+    with monkeypatch.context() as patch:
+        patch.setattr(files, "bundled", lambda name: tmp_path / name)
+        train(data, "pspnet-dinov2", tmp_path / "whole", quick_recipe(validations=0))
+        after_each_update(patch, lambda step: stop.set() if step == 2 else None)
+        train(data, "pspnet-dinov2", tmp_path / "halves", quick_recipe(validations=0), stop=stop)
+    state = torch.load(tmp_path / "halves/resume.pt")
+    torch.save({key: state[key] for key in ("learner", "progress")}, tmp_path / "halves/resume.pt")
+    train(data, "pspnet-dinov2", tmp_path / "halves", quick_recipe(validations=0), resume=True)
+    whole, halves = (open_checkpoint(tmp_path / name) for name in ("whole", "halves"))
+    assert (halves.sha256, halves.config.preprocessing.size) == (whole.sha256, 504)
 
 
 def test_keep_start_saves_a_mean_of_the_first_and_last_weights(shapes, small_fcn, tmp_path, quick_finish):
@@ -173,8 +207,10 @@ def test_options_let_dinov2s_last_blocks_train(shapes, shipped, tmp_path, quick_
     train(shapes, "pspnet-dinov2", tmp_path, quick_recipe(options={"tuned": tuned}, size=70, rates=rates))
     blocks = zip(start.network().backbone.blocks, open_checkpoint(tmp_path).network().backbone.blocks, strict=True)
     assert [a.qkv.weight.equal(b.qkv.weight) for a, b in blocks] == [True] * (12 - tuned) + [False] * tuned
-    with open_dataset(shapes) as dataset, pytest.raises(PixelwiseError, match="do not fit these weights"):
-        load_start(str(tmp_path), dataset, quick_recipe(options={"tuned": tuned - 1}))
+    with open_dataset(shapes) as dataset:
+        assert load_start(str(tmp_path), dataset, quick_recipe(options={"tuned": 1})).config.options["tuned"] == tuned
+        with pytest.raises(PixelwiseError, match="do not fit these weights"):
+            load_start(str(tmp_path), dataset, quick_recipe(options={"layers": [12]}))
 
 
 def test_refitting_changes_the_backbone_before_training(shapes, tmp_path, monkeypatch, quick_finish):

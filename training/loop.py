@@ -24,7 +24,7 @@ from training.evaluate import Evaluation
 from training.learner import Learner
 from training.metrics import Confusion, summarise
 from training.pieces import Piece, plan_pieces, write_pieces
-from training.run_folder import Progress, Row, RunFolder
+from training.run_folder import Progress, Row, RunFolder, State
 from training.start import Start, sample_pixels
 from training.teaching import Teacher
 from training.unlabelled import Unlabelled
@@ -67,18 +67,23 @@ class Loop:
         self.steps = self.recipe.steps(len(self.pieces), self.accelerator.num_processes)
         self.segmenter = live_segmenter(learner, start.config, folder.cache)
         self.progress = Progress()
-        first = learner.network.state_dict() if self.recipe.keep_start else {}
-        self.kept = {key: tensor.clone() for key, tensor in first.items() if tensor.is_floating_point()}
-        if state := folder.load_state():
-            learner.load_state_dict(state[0])
-            self.progress = state[1]
+        self.began = time.monotonic()
+        self.curves: Curves | None = None
+
+    def restore(self, state: State | None) -> None:
+        """Take up a saved state, or save the first one, which the cache will then belong to."""
         if 0 < self._agree(state is not None)[0] < 0.999:
-            raise PixelwiseError(f"To resume on several machines, each must see the same {folder.path}.")
-        self.began = time.monotonic() - self.progress.seconds
-        self.curves = Curves(folder.path, self.progress.rows) if self.is_main else None
+            raise PixelwiseError(f"To resume on several machines, each must see the same {self.folder.path}.")
+        if state is None:
+            self._save_state()
+        else:
+            self.learner.load_state_dict(state.learner)
+            self.progress = state.progress
+            self.began -= state.progress.seconds
 
     def run(self) -> bool:
         """Train to the last step and return True, or until asked to stop and return False."""
+        self.curves = Curves(self.folder.path, self.progress.rows) if self.is_main else None
         try:
             if self.progress.step:
                 self.say(f"Resuming after step {self.progress.step} of {self.steps}.")
@@ -240,13 +245,15 @@ class Loop:
 
     def _save_state(self) -> None:
         self.progress.seconds = time.monotonic() - self.began
+        if self.is_main:
+            self.folder.save_state(State(self.learner.state_dict(), self.progress, self.start.config, self.start.kept))
         if self.curves:
-            self.folder.save_state(self.learner.state_dict(), self.progress)
             self.curves.draw(self.progress.rows)
 
     def _save_checkpoint(self, score: Score | None) -> None:
         state = self.learner.network.state_dict()
-        state |= {key: state[key].lerp(tensor, self.recipe.keep_start) for key, tensor in self.kept.items()}
+        for key, first in self.start.kept.items():
+            state[key] = state[key].lerp(first.to(state[key].device), self.recipe.keep_start)
         if not all(tensor.isfinite().all() for tensor in state.values()):
             raise PixelwiseError(f"The weights stopped being finite at step {self.progress.step}; lower the rates.")
         if self.is_main:

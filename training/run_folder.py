@@ -10,8 +10,10 @@ from typing import Any
 
 import tomli_w
 import torch
+from torch import Tensor
 
 from pixelwise import files
+from pixelwise.config import Config
 from pixelwise.errors import PixelwiseError
 from training.recipe import Recipe
 
@@ -44,6 +46,17 @@ class Progress:
     rows: list[Row] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class State:
+    """All that a run needs to go on, since the model that it began from may have changed by then."""
+
+    learner: dict[str, Any]
+    progress: Progress
+    config: Config | None
+    """None in a state saved before 0.3.0."""
+    kept: dict[str, Tensor]
+
+
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -73,13 +86,16 @@ class RunFolder:
         files.write(self.path / RECIPE, tomli_w.dumps(recipe.model_dump(exclude_none=True)).encode())
         for leftover in self.path.glob(".*.partial"):
             leftover.unlink()
+        if not (self.path / STATE).exists():  # Nothing says which weights its features came from.
+            self.clear_cache()
 
-    def save_state(self, learner: dict[str, Any], progress: Progress) -> None:
+    def save_state(self, state: State) -> None:
         content = io.BytesIO()  # torch.save hides a full disk behind an error of its own.
-        torch.save({"learner": learner, "progress": asdict(progress)}, content)
+        plain = {"progress": asdict(state.progress), "config": state.config and state.config.model_dump()}
+        torch.save(vars(state) | plain, content)
         files.write(self.path / STATE, content.getvalue())
 
-    def load_state(self) -> tuple[dict[str, Any], Progress] | None:
+    def load_state(self) -> State | None:
         if not (self.path / STATE).exists():
             return None
         try:
@@ -89,8 +105,11 @@ class RunFolder:
                 f"{self.path / STATE} is damaged; start a new run from the best checkpoint with --model {self.path}."
             ) from error
         progress = state["progress"]
-        return state["learner"], Progress(
-            progress["step"], progress["seconds"], [Row(**row) for row in progress["rows"]]
+        return State(
+            state["learner"],
+            Progress(progress["step"], progress["seconds"], [Row(**row) for row in progress["rows"]]),
+            Config.model_validate(state["config"]) if "config" in state else None,
+            state.get("kept", {}),
         )
 
     def write_log(self, rows: list[Row]) -> None:

@@ -1,13 +1,13 @@
 """The config and the weights that a run starts from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor, nn
 
-from pixelwise.checkpoints import Checkpoint, open_checkpoint
+from pixelwise.checkpoints import SHIPPED, Checkpoint, open_checkpoint
 from pixelwise.config import Config, Preprocessing
 from pixelwise.eager import Normalise
 from pixelwise.errors import PixelwiseError
@@ -15,8 +15,10 @@ from pixelwise.models import ARCHITECTURES, Network, build_network
 from pixelwise.photos import load_photo
 from training.dataset import Dataset
 from training.recipe import Recipe
+from training.run_folder import State
 
 _DEFAULT_SIZE = 475
+_DINOV2_SIZE_BEFORE_0_3 = 504
 
 
 @dataclass(frozen=True)
@@ -27,15 +29,31 @@ class Start:
     pretraining: str
     knows_classes: bool
     """Whether the weights already predict this data set's classes."""
+    kept: dict[str, Tensor] = field(default_factory=dict)
+    """With ``keep_start``, the first weights."""
 
 
 def architecture_of(model: str) -> str:
     return model if model in ARCHITECTURES else open_checkpoint(model).config.architecture
 
 
-def load_start(model: str, dataset: Dataset, recipe: Recipe) -> Start:
+def load_start(model: str, dataset: Dataset, recipe: Recipe, state: State | None = None) -> Start:
+    """To resume, the network is built as ``state`` says, for its weights to be loaded into."""
     torch.manual_seed(recipe.seed)
-    return _from_backbone(model, dataset, recipe) if recipe.start == "backbone" else _from_model(model, dataset, recipe)
+    start = (_from_backbone if recipe.start == "backbone" else _from_model)(model, dataset, recipe)
+    first = start.network.state_dict() if recipe.keep_start else {}
+    start = replace(start, kept={key: tensor.clone() for key, tensor in first.items() if tensor.is_floating_point()})
+    if state is None:
+        return start
+    config = state.config
+    if config is None:  # Saved before 0.3.0, which replaced the shipped weights.
+        if model not in SHIPPED or recipe.start == "backbone":
+            return start
+        config = start.config
+        if model == "pspnet-dinov2":
+            preprocessing = config.preprocessing.replace(size=recipe.size or _DINOV2_SIZE_BEFORE_0_3)
+            config = config.replace(options=recipe.options, preprocessing=preprocessing)
+    return replace(start, config=config, network=build_network(config), kept=state.kept)
 
 
 def sample_pixels(dataset: Dataset, side: int = 224) -> Tensor:
@@ -67,7 +85,10 @@ def _from_backbone(model: str, dataset: Dataset, recipe: Recipe) -> Start:
 
 def _from_model(model: str, dataset: Dataset, recipe: Recipe) -> Start:
     checkpoint = open_checkpoint(model)
-    old = checkpoint.config.replace(options=checkpoint.config.options | recipe.options)
+    options = checkpoint.config.options | recipe.options
+    if isinstance(tuned := checkpoint.config.options.get("tuned"), int) and options["tuned"] in range(tuned):
+        options["tuned"] = tuned  # A block that has been tuned can no longer come from the download.
+    old = checkpoint.config.replace(options=options)
     network = checkpoint.network()
     if old.options != checkpoint.config.options:
         network = _rebuilt(network, old)

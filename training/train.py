@@ -83,7 +83,8 @@ def train(
     folder.check(settings, resume)
     say(describe(dataset))
     knows = teacher is not None and dataset.same_classes(open_checkpoint(teacher).config.classes)
-    start = load_start(model, dataset, recipe)
+    state = folder.load_state()
+    start = load_start(model, dataset, recipe, state)
     accelerator.wait_for_everyone()
     if accelerator.is_main_process:
         folder.begin(settings, recipe)
@@ -97,6 +98,8 @@ def train(
         teaching = Teacher(Path(teacher).name, Segmenter.load(source, device=device), more)
     learner = Learner(start.network, start.config, recipe, accelerator)
     loop = Loop(dataset, start, learner, teaching, folder, say, stop)
+    loop.restore(state)
+    del state  # It is as large as the network and the optimiser together.
     finished = loop.run()
     accelerator.wait_for_everyone()
     if not finished:
