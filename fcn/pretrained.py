@@ -16,15 +16,16 @@ def load_vgg(network: FCN, features: Mapping[str, Tensor], photos: Tensor) -> No
     """Load the state dict of torchvision's ``vgg.features``, and scale each skip to its level on ``photos``."""
     encoder = network.pretrained_net
     encoder.features.load_state_dict(features)
-    gain_before = 1.0
+    gain = 1.0
     for block, pooled, wanted in zip(encoder.blocks, encoder(photos), _SKIP_RMS, strict=True):
-        # ReLU and max pooling commute with a positive gain, so the next block can undo it exactly.
-        gain = wanted / float(pooled.square().mean().sqrt())
+        # ReLU and max pooling commute with a positive gain. Each layer takes an equal share of it, or their weights
+        # would differ in size by hundreds of times, and one learning rate could not suit them all.
         convolutions = [layer for layer in block if isinstance(layer, nn.Conv2d)]
-        convolutions[0].weight.div_(gain_before)
-        for tensor in convolutions[-1].parameters():
-            tensor.mul_(gain)
-        gain_before = gain
+        share = (wanted / float(pooled.square().mean().sqrt()) / gain) ** (1 / len(convolutions))
+        for layer in convolutions:
+            gain *= share
+            layer.weight.mul_(share)
+            layer.get_parameter("bias").mul_(gain)
 
     line = torch.tensor([0.5, 1.0, 0.5])
     for step, (deconv, _norm) in enumerate(network.steps()):
