@@ -61,9 +61,11 @@ def check(given: Namespace) -> None:
 def train(given: Namespace) -> int:
     from training import publish as publishing
     from training import train as training
+    from training.heap import keep_freed_memory
     from training.run_folder import RECIPE
     from training.survey import open_dataset
 
+    keep_freed_memory()
     if given.push_to_hub:
         publishing.create(given.push_to_hub, given.public)
     changes = {name: getattr(given, name) for name in ("epochs", "batch_size", "size", "tiles", "device")}
