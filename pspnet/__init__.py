@@ -1,4 +1,4 @@
-"""PSPNet on a dilated ResNet-50, and its pyramid head on a frozen DINOv2."""
+"""PSPNet on a dilated ResNet-50, and its pyramid head on DINOv2."""
 
 from pspnet.dinov2 import PSPNetDINOv2
 from pspnet.resnet import PSPNet
