@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from pixelwise.result import LegendEntry, Prediction, Result
     from pixelwise.segmenter import Segmenter
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["LegendEntry", "PixelwiseError", "Prediction", "Result", "Segmenter"]
 _MODULES = {"PixelwiseError": "errors", "Segmenter": "segmenter"}
 
