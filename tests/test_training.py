@@ -90,20 +90,21 @@ def test_a_run_resumes_after_its_starting_model_has_changed(
     assert (halves.sha256, halves.config.preprocessing) == (whole.sha256, whole.config.preprocessing)
 
 
-def test_a_run_from_the_dinov2_weights_of_0_2_resumes(shapes, shipped, tmp_path, monkeypatch, quick_finish):
-    old = shipped("pspnet-dinov2").config.replace(options={}, preprocessing={"size": 504})
-    save_checkpoint(tmp_path / "weights/pspnet-dinov2", old, build_network(old).state_dict())
+@pytest.mark.parametrize(("name", "size"), [("pspnet-dinov2", 504), ("fcn", 320)])
+def test_a_run_from_the_weights_of_0_2_resumes(name, size, shapes, shipped, tmp_path, monkeypatch, quick_finish):
+    old = shipped(name).config.replace(options={}, preprocessing={"size": size})
+    save_checkpoint(tmp_path / "weights" / name, old, build_network(old).state_dict())
     data, stop = write_shapes(tmp_path / "data", train=2, val=1, size=(160, 16)), threading.Event()
     with monkeypatch.context() as patch:
-        patch.setattr(files, "bundled", lambda name: tmp_path / name)
-        train(data, "pspnet-dinov2", tmp_path / "whole", quick_recipe(validations=0))
+        patch.setattr(files, "bundled", lambda folder: tmp_path / folder)
+        train(data, name, tmp_path / "whole", quick_recipe(validations=0))
         after_each_update(patch, lambda step: stop.set() if step == 2 else None)
-        train(data, "pspnet-dinov2", tmp_path / "halves", quick_recipe(validations=0), stop=stop)
+        train(data, name, tmp_path / "halves", quick_recipe(validations=0), stop=stop)
     state = torch.load(tmp_path / "halves/resume.pt")
     torch.save({key: state[key] for key in ("learner", "progress")}, tmp_path / "halves/resume.pt")
-    train(data, "pspnet-dinov2", tmp_path / "halves", quick_recipe(validations=0), resume=True)
-    whole, halves = (open_checkpoint(tmp_path / name) for name in ("whole", "halves"))
-    assert (halves.sha256, halves.config.preprocessing.size) == (whole.sha256, 504)
+    train(data, name, tmp_path / "halves", quick_recipe(validations=0), resume=True)
+    whole, halves = (open_checkpoint(tmp_path / run) for run in ("whole", "halves"))
+    assert (halves.sha256, halves.config.preprocessing.size) == (whole.sha256, size)
 
 
 def test_keep_start_saves_a_mean_of_the_first_and_last_weights(shapes, small_fcn, tmp_path, quick_finish):

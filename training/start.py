@@ -18,7 +18,7 @@ from training.recipe import Recipe
 from training.run_folder import State
 
 _DEFAULT_SIZE = 475
-_DINOV2_SIZE_BEFORE_0_3 = 504
+_SIZES_BEFORE_0_3 = {"pspnet": 475, "fcn": 320, "pspnet-dinov2": 504}
 
 
 @dataclass(frozen=True)
@@ -49,10 +49,8 @@ def load_start(model: str, dataset: Dataset, recipe: Recipe, state: State | None
     if config is None:  # Saved before 0.3.0, which replaced the shipped weights.
         if model not in SHIPPED or recipe.start == "backbone":
             return start
-        config = start.config
-        if model == "pspnet-dinov2":
-            preprocessing = config.preprocessing.replace(size=recipe.size or _DINOV2_SIZE_BEFORE_0_3)
-            config = config.replace(options=recipe.options, preprocessing=preprocessing)
+        preprocessing = start.config.preprocessing.replace(size=recipe.size or _SIZES_BEFORE_0_3[model])
+        config = start.config.replace(options=recipe.options, preprocessing=preprocessing)
     return replace(start, config=config, network=build_network(config), kept=state.kept)
 
 
