@@ -63,7 +63,8 @@ class Sam:
         """The slow part, which is the same for every object in a photo."""
         pixels = np.array(photo.resize((SIDE, SIDE), Image.Resampling.BILINEAR))[None]
         with self._precision():
-            return self.network.get_image_embeddings(self._normalise(torch.from_numpy(pixels).to(self._device)))
+            maps = self.network.get_image_embeddings(self._normalise(torch.from_numpy(pixels).to(self._device)))
+        return [layer.contiguous() for layer in maps]  # Or each click would convert them.
 
     def outline(
         self, embedding: Embedding, clicks: list[Click], box: Box | None = None, last: Outline | None = None

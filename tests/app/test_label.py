@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 from browsing import next_result, press, visiting
 from pixelwise.labelling.features import Encoder
 from pixelwise.labelling.sam import Sam
+from pixelwise_app.page import widgets
 from samples import ODD_NAMES, contents, needing_downloads, put, shape_pair
 from serving import serving, until
 
@@ -144,3 +145,31 @@ def test_offline_the_brush_works_and_nothing_is_lost(browser, photos, tmp_path):
         page.mouse.move(*on_screen(page, 101, 150))
         expect(page.locator("#labeller .cursor-label")).to_have_text("wire")
     np.testing.assert_array_equal(saved(out, "3"), mask)
+
+
+def test_repainting_the_changed_rows_gives_the_whole_picture(page):
+    script = """async address => {
+        const { DraftLayer } = await import(`/${address}/label-layer.js`);
+        let seed = 1;
+        const below = limit => (seed = seed * 48271 % 2147483647) % limit;
+        const canvases = () => [0, 1].map(() => document.createElement("canvas"));
+        const [width, height, shown, kept] = [720, 40, new Set([0, 1, 2]), canvases()];
+        let classes = ["#102030", "#ff0000", "#00ff00"].map(colour => ({ name: colour, colour }));
+        let [labels, proposed, earlier, partial, wrong] = [new Uint8Array(width * height).fill(255), null, null, 0, 0];
+        for (let step = 1; step <= 60; step++) {
+            labels = labels.slice();
+            const [top, left, label] = [below(height), below(width), [0, 1, 2, 255][below(4)]];
+            for (let y = top, end = top + below(6); y < end; y++) labels.fill(label, y * width + left, (y + 1) * width);
+            if (step % 9 === 0) proposed = labels.map(() => below(3));
+            if (step % 25 === 0) classes = classes.toReversed();
+            const [layer, fresh] = [new DraftLayer({ labels, width, height }, proposed, classes), canvases()];
+            const [first, end] = layer.changedRows(earlier);
+            partial += end - first < 6;
+            layer.paint(...kept, shown, earlier);
+            layer.paint(...fresh, shown);
+            wrong += kept.some((canvas, number) => canvas.toDataURL() !== fresh[number].toDataURL());
+            earlier = layer;
+        }
+        return { partial, wrong };
+    }"""
+    assert page.evaluate(script, widgets._ADDRESS) == {"partial": 51, "wrong": 0}

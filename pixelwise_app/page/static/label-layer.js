@@ -20,15 +20,26 @@ export class DraftLayer extends Layer {
     return super.rowAt(point) ?? unlabelled;
   }
 
-  decorate(tint, palette) {
+  changedRows(earlier) {
+    const { labels, proposed, width, height } = this;
+    const looks = (layer) => JSON.stringify([layer.width, layer.height, layer.legend]);
+    if (!earlier || earlier.proposed !== proposed || looks(earlier) !== looks(this)) return [0, height];
+    const before = earlier.labels;
+    let [first, last] = [0, labels.length - 1];
+    while (first < last && labels[first] === before[first]) first++;
+    while (first < last && labels[last] === before[last]) last--;
+    return [Math.floor(first / width), Math.floor(last / width) + 1];
+  }
+
+  decorate(tint, palette, top) {
     const { labels, proposed, width, height } = this;
     if (!proposed) return;
     const period = Math.max(6, Math.round(Math.max(width, height) / STRIPES));
     // -1 keeps all of a colour's bits.
     const stripes = Int32Array.from({ length: width + height }, (_, at) => (at % period < period / 3 ? -1 : FAINT));
-    for (let y = 0, at = 0; y < height; y++) {
-      for (let x = 0; x < width; x++, at++) {
-        if (labels[at] === VOID) tint[at] = palette[proposed[at]] & stripes[x + y];
+    for (let y = top, at = top * width, to = 0; to < tint.length; y++) {
+      for (let x = 0; x < width; x++, at++, to++) {
+        if (labels[at] === VOID) tint[to] = palette[proposed[at]] & stripes[x + y];
       }
     }
   }

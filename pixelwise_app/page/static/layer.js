@@ -30,11 +30,16 @@ export class Layer {
     return Math.min(Math.floor(y * this.height), this.height - 1) * this.width + column;
   }
 
-  /** For a subclass to add to the `tint`, with the colours of `palette`. */
-  decorate(_tint, _palette) {}
+  /** For a subclass to add to the `tint` of the rows from `top` on, with the colours of `palette`. */
+  decorate(_tint, _palette, _top) {}
 
-  /** Paint the `shown` classes, opaque, on one canvas, and their outlines on another. */
-  paint(tintCanvas, outlineCanvas, shown) {
+  /** The first row that may look different in an `earlier` layer, and the one after the last. */
+  changedRows(_earlier) {
+    return [0, this.height];
+  }
+
+  /** Paint the `shown` classes on one canvas and their outlines on another, where `earlier` may have been. */
+  paint(tintCanvas, outlineCanvas, shown, earlier) {
     const { labels, width, height } = this;
     const palette = new Uint32Array(256);
     const regions = new Int16Array(256).fill(-1);
@@ -43,21 +48,23 @@ export class Layer {
       new Uint8Array(palette.buffer).set([...channels, 255], 4 * index);
       regions[index] = index;
     }
-    const images = [new ImageData(width, height), new ImageData(width, height)];
-    const [tint, outline] = images.map((image) => new Uint32Array(image.data.buffer));
     const thickness = Math.max(width, height) > 700 ? 2 : 1;
-    for (let y = 0, at = 0; y < height; y++) {
-      for (let x = 0; x < width; x++, at++) {
-        tint[at] = palette[labels[at]];
+    const [top, end] = this.changedRows(earlier);
+    const bottom = Math.min(height, end + thickness);
+    const images = [new ImageData(width, bottom - top), new ImageData(width, bottom - top)];
+    const [tint, outline] = images.map((image) => new Uint32Array(image.data.buffer));
+    for (let y = top, at = top * width, to = 0; y < bottom; y++) {
+      for (let x = 0; x < width; x++, at++, to++) {
+        tint[to] = palette[labels[at]];
         const region = regions[labels[at]];
         const leftDiffers = x >= thickness && regions[labels[at - thickness]] !== region;
-        if (leftDiffers || (y >= thickness && regions[labels[at - thickness * width]] !== region)) outline[at] = WHITE;
+        if (leftDiffers || (y >= thickness && regions[labels[at - thickness * width]] !== region)) outline[to] = WHITE;
       }
     }
-    this.decorate(tint, palette);
+    this.decorate(tint, palette, top);
     for (const [number, canvas] of [tintCanvas, outlineCanvas].entries()) {
-      Object.assign(canvas, { width, height });
-      canvas.getContext("2d").putImageData(images[number], 0, 0);
+      if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+      canvas.getContext("2d").putImageData(images[number], 0, top);
     }
   }
 }

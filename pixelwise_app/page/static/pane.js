@@ -17,6 +17,7 @@ export class Pane {
   label = make("div.cursor-label", { hidden: true, role: "status" });
   marker = make("div.marker", { hidden: true });
   absent = make("p.absent");
+  #painted = {};
 
   /** `actions` has the legend's callbacks, and `wipe`, which gets the divider's place from 0 to 1. */
   constructor({ title, text }, viewport, actions) {
@@ -51,7 +52,9 @@ export class Pane {
 
   paint(shown) {
     if (!this.layer) return;
-    this.layer.paint(this.tint, this.outline, shown);
+    const selection = [...shown].join();
+    this.layer.paint(this.tint, this.outline, shown, selection === this.#painted.selection && this.#painted.layer);
+    this.#painted = { layer: this.layer, selection };
     this.legend.select(shown);
     const tags = this.layer.tags.filter((tag) => shown.has(tag.index));
     const { width, height } = this.layer;
