@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tqdm import tqdm
 
@@ -17,13 +18,15 @@ from pixelwise.data.class_lists import format_names
 from pixelwise.data.messages import some
 from pixelwise.data.model_labels import ModelLabels, read_model_labels, write_model_labels
 from pixelwise.errors import PixelwiseError
-from pixelwise.labelling import sam
-from pixelwise.labelling.labellers import ModelLabeller, SamLabeller, unknown_names
+from pixelwise.labelling.model_labeller import ModelLabeller, unknown_names
 from pixelwise.labelling.naming import photo_names
 from pixelwise.media.drawing import palette_mask
 from pixelwise.media.images import save_image
 from pixelwise.runtimes.choice import Precision
 from pixelwise.shipped import MOST_ACCURATE
+
+if TYPE_CHECKING:
+    from pixelwise.labelling.sam_labeller import SamLabeller
 
 SAM = "sam"
 """As the ``model``, it asks for SAM even where a model knows the classes."""
@@ -79,7 +82,9 @@ def autolabel(
         labeller: ModelLabeller | SamLabeller
         if reason := _reason_for_sam(model, annotations):
             log(f"Found {len(names)} photos with boxes in {annotations.format}. {reason}")
-            labeller = SamLabeller(annotations, device)
+            from pixelwise.labelling import sam_labeller
+
+            labeller = sam_labeller.SamLabeller(annotations, device)
         else:
             log(_describe(found, names))
             running = {"fast": fast, "size": size, "tiles": tiles, "precision": precision, "device": device}
@@ -123,10 +128,10 @@ def autolabel(
 def _reason_for_sam(model: ModelSource, annotations: Annotations) -> str | None:
     if model == SAM:
         if not annotations.names:
-            raise PixelwiseError(f"{sam.NAME} needs boxes, and none were found; `pixelwise label` takes clicks.")
-        return f"{sam.NAME} outlines the object in each box."
+            raise PixelwiseError("SAM 2.1 needs boxes, and none were found; `pixelwise label` takes clicks.")
+        return "SAM 2.1 outlines the object in each box."
     unknown = [repr(name) for name in unknown_names(annotations, open_checkpoint(model).config.classes)]
-    return f"{model} does not know {some(unknown)}, so {sam.NAME} outlines the object in each box." if unknown else None
+    return f"{model} does not know {some(unknown)}, so SAM 2.1 outlines the object in each box." if unknown else None
 
 
 def _begin(out: Path, record: ModelLabels, classes: Sequence[str]) -> None:

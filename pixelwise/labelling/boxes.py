@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,8 +12,10 @@ from pixelwise.data.boxes.annotations import LabelledBox
 from pixelwise.inference.logits import LogitMap
 from pixelwise.inference.result import Prediction
 from pixelwise.labelling.edits import Box
-from pixelwise.labelling.sam import Sam
 from pixelwise.media.photos import Photo
+
+if TYPE_CHECKING:
+    from pixelwise.labelling.sam import Sam
 
 _MARGIN = 1  # Pixels, since boxes are drawn tight.
 _BAND_PIXELS = 2**18
@@ -47,7 +50,7 @@ def hold_to_boxes(prediction: Prediction, boxes: Sequence[tuple[int, LabelledBox
     return labels
 
 
-def outline_boxes(sam: Sam, photo: Photo, boxes: Sequence[tuple[int, LabelledBox]]) -> Labels:
+def outline_boxes(sam: "Sam", photo: Photo, boxes: Sequence[tuple[int, LabelledBox]]) -> Labels:
     """Each box's object in its class, on a background of 0. Smaller objects are taken to be in front."""
     width, height = photo.size
     labels, embedding, found = np.zeros((height, width), np.uint8), sam.prepare(photo.image), []

@@ -121,21 +121,13 @@ def test_the_transformer_runs_in_int8_with_nearly_the_same_masks(shipped):
     assert np.mean(segmenter(photo).mask == plain.mask) > 0.98
 
 
-def test_a_cached_network_needs_no_pytorch(small_fcn, tmp_path):
+@pytest.mark.parametrize(("command", "result"), [("predict", "cat.mask.png"), ("autolabel", "masks/cat.png")])
+def test_a_cached_network_needs_no_pytorch(command, result, small_fcn, tmp_path):
     Segmenter.load(small_fcn, device="cpu")
-    arguments = [
-        "predict",
-        str(EXAMPLES / "cat.jpg"),
-        "--model",
-        str(small_fcn),
-        "--out",
-        str(tmp_path),
-        "--device",
-        "cpu",
-    ]
+    arguments = [command, str(EXAMPLES), "--model", str(small_fcn), "--out", str(tmp_path), "--device", "cpu"]
     script = f"import sys; from pixelwise_app.cli import main; main({arguments!r}); print(*sys.modules)"
     assert not {"torch", "huggingface_hub", "cv2", "av", "matplotlib"} & {*python("-c", script).split()}
-    assert (tmp_path / "cat.mask.png").exists()
+    assert (tmp_path / result).exists()
 
 
 def test_arm_stays_in_float32(monkeypatch, shipped):

@@ -5,6 +5,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+import openvino as ov
 import platformdirs
 
 from pixelwise import files
@@ -17,11 +18,13 @@ def cache_folder() -> Path:
     return Path(os.getenv("PIXELWISE_CACHE") or platformdirs.user_cache_path("pixelwise"))
 
 
-def read(key: str) -> bytes | None:
-    """What was stored under ``key``, or None if it is missing or damaged."""
+def read(key: str) -> ov.Tensor | None:
+    """What was stored under ``key``, or None if it is missing or damaged. OpenVINO uses a tensor without copying it."""
     with suppress(OSError), _path(key).open("rb") as file:
-        digest, content = file.read(_DIGEST_BYTES), file.read()
-        if hashlib.sha256(content).digest() == digest:
+        digest = file.read(_DIGEST_BYTES)
+        content = ov.Tensor(ov.Type.u8, [os.fstat(file.fileno()).st_size - len(digest)])
+        file.readinto(content.data)
+        if hashlib.sha256(content.data).digest() == digest:
             with suppress(OSError):
                 _path(key).touch()
             return content

@@ -1,7 +1,6 @@
 """Compiling a checkpoint for this CPU, or taking it from the cache, which needs no PyTorch."""
 
 import hashlib
-import io
 import os
 import platform
 import threading
@@ -56,12 +55,12 @@ def openvino_runtime(checkpoint: Checkpoint, fast: bool, wait: bool) -> Runtime:
 
     name = f"OpenVINO {'int8' if ranges else 'bfloat16' if bfloat16 else 'float32'}"
 
-    def load(blob: bytes) -> Engine:
-        return partial(_run, _CORE.import_model(io.BytesIO(blob), "CPU", settings))
+    def load(blob: ov.Tensor) -> Engine:
+        return partial(_run, _CORE.import_model(blob, "CPU", settings))
 
-    if blob := cache.read(key):
+    if (cached := cache.read(key)) is not None:
         with suppress(RuntimeError):
-            return Runtime(load(blob), name, fast=fast)
+            return Runtime(load(cached), name, fast=fast)
 
     import torch
 
@@ -75,7 +74,7 @@ def openvino_runtime(checkpoint: Checkpoint, fast: bool, wait: bool) -> Runtime:
     def take_over() -> None:
         try:
             blob = compile_network(Request(module, example_size, ranges, weight_limit, settings))
-            runtime.engine, runtime.name = load(blob), name
+            runtime.engine, runtime.name = load(ov.Tensor(np.frombuffer(blob, np.uint8))), name
         except (RuntimeError, OSError) as error:
             warnings.warn(f"Compiling for OpenVINO failed, so PyTorch answers, more slowly: {error}", stacklevel=1)
         else:

@@ -1,23 +1,19 @@
-"""The two ways in which ``autolabel`` makes masks: by a model that knows the classes, or by SAM from boxes alone."""
+"""``autolabel``'s masks from a model that knows the classes. Like ``predict``, it may need no PyTorch."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from pixelwise.arrays import Labels
 from pixelwise.checkpoints.checkpoint import ModelSource, open_checkpoint
-from pixelwise.classes import default_colours, is_background
+from pixelwise.classes import is_background
 from pixelwise.data.boxes.annotations import Annotation, Annotations
 from pixelwise.data.dataset import class_key
-from pixelwise.devices import choose_device, limit_torch_threads
 from pixelwise.errors import PixelwiseError
 from pixelwise.inference.prediction import Prediction
 from pixelwise.inference.segmenter import Segmenter
-from pixelwise.labelling import sam
-from pixelwise.labelling.boxes import hold_to_boxes, outline_boxes
-from pixelwise.media.photos import Size, load_photo
+from pixelwise.labelling.boxes import hold_to_boxes
+from pixelwise.media.photos import Size
 
 _SHAPE_TOLERANCE = 0.02
 
@@ -34,7 +30,7 @@ class ModelLabeller:
         framing = config.preprocessing.mode, config.preprocessing.size
         self.settings: tuple[object, ...] = (checkpoint.sha256, *framing, mirror, [*map(float, scales)], *[fast] * fast)
         self._by_photo, self._mirror, self._scales = annotations.by_photo, mirror, scales
-        self._indices = _indices(annotations, self.classes)
+        self._indices = box_indices(annotations, self.classes)
         # In a model without a background, such as one for street scenes, road and sky fill that role.
         self._free = [index for index, name in enumerate(self.classes) if is_background(name)] or [
             index for index in range(len(self.classes)) if index not in self._indices.values()
@@ -49,38 +45,7 @@ class ModelLabeller:
         if (annotation := self._by_photo.get(photo)) is None:
             return prediction.mask
         boxes = [(self._indices[box.name], box) for box in annotation.boxes]
-        return _misfit(photo, prediction.size, annotation) or hold_to_boxes(prediction, boxes, self._free)
-
-
-class SamLabeller:
-    """Its classes are the background, and then those of the boxes in alphabetical order."""
-
-    name = sam.NAME
-
-    def __init__(self, annotations: Annotations, device: str | None) -> None:
-        spellings = {class_key(name): name for name in reversed(annotations.names) if not is_background(name)}
-        self.classes = ["background", *sorted(spellings.values(), key=str.casefold)]
-        self.colours = default_colours(self.classes)
-        self.settings: tuple[object, ...] = (sam.REVISION, self.classes)
-        self._by_photo, self._indices = annotations.by_photo, _indices(annotations, self.classes)
-        limit_torch_threads()
-        self._sam = sam.Sam(choose_device(device))
-
-    def label(self, photos: Sequence[Path]) -> Iterator[Labels | PixelwiseError]:
-        for photo in photos:
-            try:
-                yield self._outline(photo)
-            except PixelwiseError as error:
-                yield error
-
-    def _outline(self, path: Path) -> Labels | PixelwiseError:
-        if (annotation := self._by_photo.get(path)) is None:
-            return PixelwiseError(f"{path} has no annotation, and {sam.NAME} needs boxes.")
-        photo = load_photo(path, sam.SIDE)
-        if not annotation.boxes:
-            return np.zeros(photo.size[::-1], np.uint8)
-        boxes = [(self._indices[box.name], box) for box in annotation.boxes]
-        return _misfit(path, photo.size, annotation) or outline_boxes(self._sam, photo, boxes)
+        return misfit(photo, prediction.size, annotation) or hold_to_boxes(prediction, boxes, self._free)
 
 
 def unknown_names(annotations: Annotations, classes: Sequence[str]) -> list[str]:
@@ -88,12 +53,12 @@ def unknown_names(annotations: Annotations, classes: Sequence[str]) -> list[str]
     return [name for name in annotations.names if class_key(name) not in known]
 
 
-def _indices(annotations: Annotations, classes: Sequence[str]) -> dict[str, int]:
+def box_indices(annotations: Annotations, classes: Sequence[str]) -> dict[str, int]:
     known = {class_key(name): index for index, name in enumerate(classes)}
     return {name: known[class_key(name)] for name in annotations.names}
 
 
-def _misfit(photo: Path, size: Size, annotation: Annotation) -> PixelwiseError | None:
+def misfit(photo: Path, size: Size, annotation: Annotation) -> PixelwiseError | None:
     (width, height), drawn_on = size, annotation.size or size
     if abs(width * drawn_on[1] / (height * drawn_on[0]) - 1) <= _SHAPE_TOLERANCE:
         return None
