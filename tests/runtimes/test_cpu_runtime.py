@@ -107,14 +107,17 @@ print(segmenter.runtime.name, [name for name, module in sys.modules.items() if m
 
 
 @on_x86
-def test_the_transformer_runs_in_int8_with_nearly_the_same_masks(shipped):
+@pytest.mark.parametrize("best", [True, False], ids=["as this CPU can", "without VNNI"])
+def test_the_transformer_runs_in_int8_with_nearly_the_same_masks(best, shipped, monkeypatch):
+    vnni = best and not engine._int8_saturates()
+    monkeypatch.setattr(engine, "_int8_saturates", lambda: not vnni)
     checkpoint = open_checkpoint("pspnet-dinov2")
     assert {*checkpoint.ranges} == {*SPECS["pspnet-dinov2"].int8_outputs(checkpoint.network())}
     segmenter, photo = Segmenter.load("pspnet-dinov2", device="cpu", size=280), EXAMPLES / "astronaut.jpg"
     products = [
         node.get_rt_info()["runtimePrecision"].astype(str)
         for node in segmenter.runtime.engine.args[0].get_runtime_model().get_ops()
-        if node.get_rt_info()["layerType"].astype(str).startswith("FullyConnected")
+        if node.get_rt_info()["layerType"].astype(str).startswith("FullyConnected" if vnni else "Convolution")
     ]
     assert sum(precision in ("i8", "u8") for precision in products) >= 12 * 6 - 1
     plain = shipped("pspnet-dinov2", precision="float32", size=280)(photo)

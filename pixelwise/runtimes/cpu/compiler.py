@@ -25,7 +25,7 @@ class Request:
     module: PixelsToLogits
     example_size: tuple[int, int]
     ranges: Ranges
-    weight_limit: int
+    vnni: bool
     settings: dict[str, Any]
 
 
@@ -48,7 +48,7 @@ def serve() -> None:
     """The other end of ``compile_network``."""
     with redirect_stdout(sys.stderr):
         request: Request = pickle.load(sys.stdin.buffer)
-        graph = build_graph(request.module, request.example_size, request.ranges, request.weight_limit)
+        graph = build_graph(request.module, request.example_size, request.ranges, request.vnni)
         compiled = ov.Core().compile_model(graph, "CPU", request.settings)
     sys.stdout.buffer.write(compiled.export_model().getvalue())
     sys.stdout.buffer.flush()

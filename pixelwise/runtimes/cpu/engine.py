@@ -40,7 +40,7 @@ def openvino_runtime(checkpoint: Checkpoint, fast: bool, wait: bool) -> Runtime:
         "ENABLE_CPU_PINNING": False,
         "INFERENCE_PRECISION_HINT": "bf16" if bfloat16 else "f32",
     }
-    weight_limit = 63 if ranges and _int8_saturates() else 127
+    vnni = not (ranges and _int8_saturates())
     config = checkpoint.config
     spec = SPECS[config.architecture]
     network = (
@@ -50,7 +50,7 @@ def openvino_runtime(checkpoint: Checkpoint, fast: bool, wait: bool) -> Runtime:
         config.preprocessing.mean,
         config.preprocessing.std,
     )
-    machine = ov.get_version(), _CORE.get_property("CPU", "FULL_DEVICE_NAME"), settings, weight_limit
+    machine = ov.get_version(), _CORE.get_property("CPU", "FULL_DEVICE_NAME"), settings, vnni
     key = repr((checkpoint.sha256, network, ranges, spec.cell_size(fast), machine, _code_digest()))
 
     name = f"OpenVINO {'int8' if ranges else 'bfloat16' if bfloat16 else 'float32'}"
@@ -73,7 +73,7 @@ def openvino_runtime(checkpoint: Checkpoint, fast: bool, wait: bool) -> Runtime:
 
     def take_over() -> None:
         try:
-            blob = compile_network(Request(module, example_size, ranges, weight_limit, settings))
+            blob = compile_network(Request(module, example_size, ranges, vnni, settings))
             runtime.engine, runtime.name = load(ov.Tensor(np.frombuffer(blob, np.uint8))), name
         except (RuntimeError, OSError) as error:
             warnings.warn(f"Compiling for OpenVINO failed, so PyTorch answers, more slowly: {error}", stacklevel=1)
@@ -115,7 +115,7 @@ def _has_bfloat16() -> bool:
 
 @once
 def _int8_saturates() -> bool:
-    """Without VNNI, pairs of products are summed in 16 bits and can overflow. Weights of 7 bits avoid that."""
+    """Whether sums of 8-bit products overflow, which tells a CPU without VNNI."""
     pixels = ops.parameter([1, 64, 4, 4], np.float32)
     low, high = np.float32(0), np.float32(255)
     weights = ops.convert(ops.constant(np.full((64, 64, 1, 1), 127, np.int8)), np.float32)
@@ -132,6 +132,12 @@ def _code_digest() -> str:
     """Of the source that shapes a graph, so that an edited network is never served from the cache."""
     packages = sorted({spec.package for spec in SPECS.values()})
     sources = [path for package in packages for path in sorted(files.package_folder(package).rglob("*.py"))]
-    shaping = ("runtimes/pytorch.py", "runtimes/program.py", "runtimes/cpu/graph.py", "checkpoints/storage.py")
+    shaping = (
+        "runtimes/pytorch.py",
+        "runtimes/program.py",
+        "runtimes/cpu/graph.py",
+        "runtimes/cpu/without_vnni.py",
+        "checkpoints/storage.py",
+    )
     sources += [files.package_folder("pixelwise") / name for name in shaping]
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()

@@ -12,6 +12,7 @@ from openvino.passes import ConstantFolding, Manager
 from torch import Tensor, nn
 
 from pixelwise.checkpoints.storage import quantise
+from pixelwise.runtimes.cpu import without_vnni
 from pixelwise.runtimes.program import export_program
 from pixelwise.runtimes.pytorch import PixelsToLogits
 
@@ -19,11 +20,11 @@ Ranges = Mapping[str, tuple[float, float]]
 _LOPSIDED = 0.2  # A range that reaches less far below 0 than this share of its top, as GELU's does, is not centred.
 
 
-def build_graph(module: PixelsToLogits, example_size: tuple[int, int], ranges: Ranges, weight_limit: int) -> ov.Model:
+def build_graph(module: PixelsToLogits, example_size: tuple[int, int], ranges: Ranges, vnni: bool) -> ov.Model:
     """Export ``module``, which is used up, with an example whose height and width are on its grid.
 
     The outputs of the modules named in ``ranges`` are rounded to 8 bits. Each convolution or linear layer that
-    reads such an output gets integer weights within ``weight_limit``, and OpenVINO then runs it in int8.
+    reads such an output gets integer weights, and OpenVINO then runs it in int8. ``vnni`` is whether the CPU has that.
     """
     module.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
     for layer in module.modules():
@@ -41,7 +42,9 @@ def build_graph(module: PixelsToLogits, example_size: tuple[int, int], ranges: R
     folding.run_passes(graph)
     for node in graph.get_ordered_ops():
         if _has_weights(node) and _is_rounded(node.input_value(0).get_node()):
-            _round_weights(node, weight_limit)
+            _round_weights(node, vnni)
+    if not vnni:
+        without_vnni.keep_attention_in_floats(graph)
     graph.validate_nodes_and_infer_types()
     return graph
 
@@ -90,8 +93,13 @@ def _is_rounded(node: ov.Node) -> bool:
     return node.get_type_name() == "FakeQuantize"
 
 
-def _round_weights(layer: ov.Node, limit: int) -> None:
-    weights = layer.input_value(1).get_node()
-    integers, scale = quantise(torch.from_numpy(np.array(weights.data)), limit)
+def _round_weights(layer: ov.Node, vnni: bool) -> None:
+    """Without VNNI, pairs of products are summed in 16 bits and can overflow. Weights of 7 bits avoid that."""
+    weights = torch.from_numpy(np.array(layer.input_value(1).get_node().data))
+    convolve = not vnni and layer.get_type_name() == "MatMul" and len(layer.get_input_partial_shape(0)) == 3
+    integers, scale = quantise(weights[..., None, None] if convolve else weights, 127 if vnni else 63)
     restored = ops.multiply(ops.convert(ops.constant(integers.numpy()), np.float32), ops.constant(scale.numpy()))
-    layer.input(1).replace_source_output(restored.output(0))
+    if convolve:
+        layer.output(0).replace(without_vnni.as_convolution(layer.input_value(0), restored))
+    else:
+        layer.input(1).replace_source_output(restored.output(0))
