@@ -63,7 +63,8 @@ def serve(
     _exit_cleanly_on_signals()
     keep_returning_freed_memory()
     for_visitors = partial(build_page, pool, default, api_default)
-    address: dict[str, Any] = {"server_name": host, "server_port": port, "share": share}
+    # With _frontend, Gradio gives up if its own page takes 3 seconds to answer, as it can on a busy machine.
+    address: dict[str, Any] = {"server_name": host, "server_port": port, "share": share, "_frontend": False}
     with Workshop(RUNS, device) as workshop, upload_folder():
         if not is_owners:
             for_visitors().launch(**address, **launch_options(limits.VISITOR_UPLOAD_BYTES))

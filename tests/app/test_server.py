@@ -134,3 +134,14 @@ def test_an_unknown_device_stops_the_launch(capsys):
 def test_the_page_starts_without_pytorch_or_sam():
     script = "import sys, pixelwise_app.page.server; print(*sys.modules)"
     assert not {"torch", "transformers"} & {*python("-c", script).split()}
+
+
+def test_the_page_starts_on_a_machine_too_busy_for_gradios_own_check(tmp_path):
+    script = """
+import gradio.networking
+from pixelwise_app.cli import main
+gradio.networking.url_ok = lambda _url: False
+main(["app", "--public", "--model", "fcn"])
+"""
+    with serving(tmp_path, app=put(tmp_path / "busy.py", script)) as (url, process):
+        assert '"name": "cat"' in call(url, upload(url, EXAMPLES / "cat.jpg")) and process.poll() is None
