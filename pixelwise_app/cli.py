@@ -1,8 +1,6 @@
 """The ``pixelwise`` command. Nothing heavy is imported until a command runs."""
 
 import argparse
-import atexit
-import gc
 import io
 import os
 import sys
@@ -20,7 +18,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)  # Class names are in any script.
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    atexit.register(gc.freeze)  # Or Python would search every imported module for garbage on its way out.
     try:
         return arguments.run(arguments) or 0
     except PixelwiseError as error:
