@@ -40,6 +40,8 @@ def hub(monkeypatch, tmp_path):
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
     monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", True)
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    # A machine may set one for its own mirror that is too long for the client to wait on.
+    monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", constants.DEFAULT_ETAG_TIMEOUT)
     monkeypatch.setattr("time.sleep", lambda _seconds: None)  # The client's pauses between tries.
     monkeypatch.setenv("HF_TOKEN", WRITER)
     yield server
