@@ -73,7 +73,7 @@ class Segmenter:
             revision: A branch, tag or commit of a Hub repository.
             precision: ``"auto"`` is the fastest path here that keeps the score; ``"float32"`` is plain PyTorch.
             device: ``"cpu"``, ``"cuda"`` or ``"mps"``; by default the best one present.
-            fast: For the two PSPNets, less than half the work, with coarser edges.
+            fast: For the two PSPNets, much less work, with coarser edges.
             size: The side that photos are scaled to, or of a tile; by default the checkpoint's.
             tiles: Predict at the photo's own scale in overlapping tiles; by default, if it was trained that way.
             wait: If off, a network that is new to this CPU is compiled in the background. Until then PyTorch

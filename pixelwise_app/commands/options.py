@@ -44,7 +44,7 @@ def data_options(given: Namespace) -> DataOptions:
 
 def add_prediction_options(parser: argparse.ArgumentParser, model: str = DEFAULT) -> None:
     parser.add_argument("--model", default=model, help=f"{MODEL} (default: %(default)s)")
-    parser.add_argument("--fast", action="store_true", help="for the PSPNets: over twice as fast, with coarser edges")
+    parser.add_argument("--fast", action="store_true", help="for the PSPNets: quicker, with coarser edges")
     parser.add_argument("--mirror", action="store_true", help="average with the mirrored photo")
     parser.add_argument("--scales", type=float, nargs="+", default=[1], metavar="S", help="average over these scales")
     parser.add_argument("--size", type=int, help="the long side that photos are scaled to, or the side of a tile")

@@ -39,7 +39,7 @@ class Picker:
 def build(pool: ModelPool, default: str, elem_id: str) -> Picker:
     looks = ["cards", _FOLLOWS_POOL]
     model = gr.Radio(choices(pool), value=default, label="Model", elem_id=elem_id, elem_classes=looks)
-    fast = gr.Checkbox(label="Fast: PSPNet in half the time, with coarser edges", elem_id=f"{elem_id}-fast")
+    fast = gr.Checkbox(label="Fast: a quicker PSPNet, with coarser edges", elem_id=f"{elem_id}-fast")
     return Picker(pool, model, fast)
 
 
