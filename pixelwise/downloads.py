@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import Any
 
 import httpx2
-from huggingface_hub import errors, hf_hub_download
+from huggingface_hub import constants, errors, hf_hub_download
 from huggingface_hub.utils import tqdm
 
 from pixelwise.errors import PixelwiseError
 
 LOG_IN = "run `hf auth login` or set HF_TOKEN"
+# Mirrors of the Hub have their users set this to decades, and the client's sockets fail on more than 24 days.
+constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 24 * 3600)
 
 
 def is_repository_name(name: str) -> bool:

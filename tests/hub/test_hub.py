@@ -17,7 +17,7 @@ from pixelwise.hub.publish import publish
 from pixelwise.hub.space import deploy
 from pixelwise.inference.pool import default_model
 from pixelwise_app.cli import main
-from samples import EXAMPLES, ODD_NAMES, renamed_copy
+from samples import EXAMPLES, ODD_NAMES, python, renamed_copy
 from serving import serving
 from stand_in import READER, WRITER, Hub
 
@@ -40,8 +40,6 @@ def hub(monkeypatch, tmp_path):
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
     monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", True)
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-    # A machine may set one for its own mirror that is too long for the client to wait on.
-    monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", constants.DEFAULT_ETAG_TIMEOUT)
     monkeypatch.setattr("time.sleep", lambda _seconds: None)  # The client's pauses between tries.
     monkeypatch.setenv("HF_TOKEN", WRITER)
     yield server
@@ -99,6 +97,13 @@ def test_revisions_one_commit_for_both_files_and_offline(hub, small_fcn):
     go_offline(hub)
     for name, revision in (("me/model", None), ("me/model", first), (f"me/model@{first}", None)):
         assert open_checkpoint(name, revision).weights.read_bytes() == weights
+
+
+def test_a_mirrors_endless_timeout_does_not_break_downloads(hub, small_fcn, tmp_path):
+    publish(small_fcn, "me/model", public=True)
+    script = "import pixelwise; print(pixelwise.Segmenter.load('me/model', precision='float32').config.architecture)"
+    mirror = {"HF_ENDPOINT": hub.url, "HF_HUB_CACHE": str(tmp_path / "other"), "HF_HUB_ETAG_TIMEOUT": "1500000000"}
+    assert python("-c", script, HF_HUB_DISABLE_XET="1", **mirror) == "fcn\n"
 
 
 def test_download_failures_say_what_to_do(hub, small_fcn):
