@@ -11,6 +11,7 @@ from pixelwise.shipped import SHIPPED
 from pixelwise.trainer.recipe import load_recipe
 from samples import put, quick_recipe
 from training import __main__ as training
+from training import voc2007
 
 pytestmark = pytest.mark.usefixtures("quick_finish")
 
@@ -42,3 +43,11 @@ def test_recipes_are_chained_and_the_result_is_scored(shapes, tmp_path, monkeypa
     printed, origin = capsys.readouterr().out, open_checkpoint(tmp_path / "runs/fcn").config.origin
     assert printed.count("already finished") == 2 and "mIoU" in printed
     assert (origin.recipe["min_steps"], origin.earlier[-1].data) == (2, "shapes")
+
+
+def test_voc_2007_is_chosen_by_class_and_never_with_a_mask(tmp_path):
+    for name, thing in (("000001", "sofa"), ("000002", "cat"), ("000010", "cat"), ("000020", "sofa")):
+        put(tmp_path / f"a/JPEGImages/{name}.jpg", "")
+        put(tmp_path / f"a/Annotations/{name}.xml", f"<annotation><object><name>{thing}</name></object></annotation>")
+    put(tmp_path / "b/SegmentationClass/000020.png", "")
+    assert [photo.stem for photo, _ in voc2007.chosen([tmp_path / "a", tmp_path / "b"])] == ["000001", "000010"]

@@ -14,11 +14,12 @@ from pixelwise.shipped import MOST_ACCURATE
 
 FOLDER = Path(__file__).with_name("recipes")
 RECIPES = {
-    "pspnet-dinov2": ("voc-pspnet-dinov2", "voc-pspnet-dinov2-2", "voc-pspnet-dinov2-3", "voc-pspnet-dinov2-4"),
+    "pspnet-dinov2": ("voc-pspnet-dinov2", *(f"voc-pspnet-dinov2-{number}" for number in range(2, 7))),
     "pspnet": ("voc-pspnet-1", "voc-pspnet-2", "voc-pspnet-3", "voc-pspnet-4", "voc-pspnet-5"),
     "fcn": ("voc-fcn", "voc-fcn-2"),
 }
 TAUGHT = {"voc-pspnet-4", "voc-pspnet-5", "voc-fcn", "voc-fcn-2"}
+ON_VOC_2012_ALONE = set(RECIPES["pspnet-dinov2"]) - {"voc-pspnet-dinov2-5"}
 
 
 def make(model: str, data: Sequence[Path], runs: Path, teacher: str) -> Path:
@@ -26,7 +27,8 @@ def make(model: str, data: Sequence[Path], runs: Path, teacher: str) -> Path:
     start: str | Path = model
     for name in RECIPES[model]:
         recipe, taught_by = FOLDER / f"{name}.toml", teacher if name in TAUGHT else None
-        start = pixelwise.train(data, runs / name, model=start, recipe=recipe, teacher=taught_by, resume=True).folder
+        sets = data[:1] if name in ON_VOC_2012_ALONE else data
+        start = pixelwise.train(sets, runs / name, model=start, recipe=recipe, teacher=taught_by, resume=True).folder
     (checkpoint := runs / model).mkdir(exist_ok=True)
     for name in (CONFIG, WEIGHTS):
         shutil.copyfile(Path(start, name), checkpoint / name)

@@ -6,7 +6,7 @@ import string
 
 from huggingface_hub import EvalResult, ModelCardData
 
-from pixelwise.config import Config, Origin
+from pixelwise.config import Config, Origin, Stage
 from pixelwise.downloads import is_repository_name
 from pixelwise.models import SPECS
 
@@ -102,16 +102,18 @@ def _origin(config: Config) -> list[str]:
         return ["## Origin and terms", "Not recorded: the weights were converted from a bare state dict."]
     teacher, unlabelled = origin.recipe.get("teacher"), origin.recipe.get("unlabelled_photos")
     more = f", which also labelled {_text(str(unlabelled))} other photos" if unlabelled else ""
+    before = [photos for photos in dict.fromkeys(map(_photos, origin.earlier)) if photos != _photos(origin)]
     return [
         "## Origin and terms",
         f"Based on {_text(origin.base_model)} (pretraining: {_text(origin.pretraining)}), and trained on "
         f"{_photos(origin)}. The recipe is in `config.json`.",
+        *(f"An earlier run trained on {photos}." for photos in before),
         *([f"Distilled from {_text(str(teacher))}{more}."] if teacher else []),
         f"Terms: {_text(origin.terms)}",
     ]
 
 
-def _photos(origin: Origin) -> str:
+def _photos(origin: Origin | Stage) -> str:
     parts = [
         f"{use.photos} photos of {_text(use.name)}"
         + (f", model-labelled by {_text(use.labelled_by)}" if use.labelled_by else "")

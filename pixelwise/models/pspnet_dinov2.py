@@ -39,7 +39,7 @@ class PSPNetDINOv2Spec(ModelSpec["PSPNetDINOv2"]):
     downloads_backbone = True
     recipe = "finetune-pspnet-dinov2"
     has_fast = True
-    fast_scale = 0.825  # The least that was tried and costs under 1 mIoU on VOC.
+    fast_scale = 0.825
 
     def parameter_groups(self, network: PSPNetDINOv2) -> dict[Part, list[nn.Module]]:
         detail, main, aux = network.detail, network.decode_feature, network.aux

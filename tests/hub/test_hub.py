@@ -219,6 +219,11 @@ def test_deploying_again_suits_the_spaces_hardware_and_removes_dropped_models(hu
     assert b"spaces" not in hub.repositories["spaces/me/other"].files["app.py"]
 
 
+def test_the_card_names_the_model_labelled_photos_of_an_earlier_run():
+    card = write_card(open_checkpoint("pspnet-dinov2").config, "me/m")
+    assert card.count("An earlier run") == 1 and "2668 photos of voc2007, model-labelled by pspnet-dinov2" in card
+
+
 def test_the_card_of_a_model_that_needs_its_backbone_builds_the_same_network(shipped, monkeypatch):
     config, download = shipped("pspnet-dinov2", precision="float32").config, huggingface_hub.hf_hub_download
     checkpoint = open_checkpoint("pspnet-dinov2")
