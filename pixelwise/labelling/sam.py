@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 import cv2
 import numpy as np
@@ -9,6 +11,7 @@ import torch
 from numpy.typing import NDArray
 from PIL import Image
 from torch import Tensor
+from torch.overrides import TorchFunctionMode
 
 from pixelwise import downloads
 from pixelwise.arrays import Floats
@@ -42,6 +45,17 @@ class Outline:
         return (distance > 1) & (distance <= _RIM)
 
 
+class _WithoutSingleRepeats(TorchFunctionMode):
+    """SAM repeats its feature maps for each object. For one object, that only copies them into a slower layout."""
+
+    def __torch_function__(self, func: Any, _types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is Tensor.repeat_interleave and args[1] == 1:
+            return args[0]
+        if func is Tensor.repeat and args[1:] == (1,) * args[0].ndim:
+            return args[0]
+        return func(*args, **kwargs or {})
+
+
 class Sam:
     """Downloads the weights if need be, and tells ``on_download`` what share has arrived."""
 
@@ -56,6 +70,9 @@ class Sam:
         tensors = load_file(folder / "model.safetensors")
         self.network.load_state_dict({key: tensors[key] for key in self.network.state_dict()})
         self.network.to(device)  # type: ignore[arg-type]
+        self.network.mask_decoder.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        positions = cache(self.network.get_image_wide_positional_embeddings)  # They are the same for every click.
+        self.network.get_image_wide_positional_embeddings = positions  # type: ignore[method-assign]
         self._device, self._dtype = device, fastest_dtype(device)
         self._normalise = Normalise(Preprocessing(size=SIDE)).to(device)
 
@@ -64,7 +81,7 @@ class Sam:
         pixels = np.array(photo.resize((SIDE, SIDE), Image.Resampling.BILINEAR))[None]
         with self._precision():
             maps = self.network.get_image_embeddings(self._normalise(torch.from_numpy(pixels).to(self._device)))
-        return [layer.contiguous() for layer in maps]  # Or each click would convert them.
+        return [layer.contiguous(memory_format=torch.channels_last) for layer in maps]  # As the decoder reads them.
 
     def outline(
         self, embedding: Embedding, clicks: list[Click], box: Box | None = None, last: Outline | None = None
@@ -73,7 +90,7 @@ class Sam:
         corners = [(box.left, box.top), (box.right, box.bottom)] if box else []
         points = torch.tensor([*corners, *((click.x, click.y) for click in clicks)]) * SIDE - 0.5
         labels = torch.tensor([*(_BOX_CORNERS if box else []), *(int(click.inside) for click in clicks)])
-        with self._precision():
+        with self._precision(), _WithoutSingleRepeats():
             found = self.network(
                 image_embeddings=embedding,
                 input_points=points[None, None].to(self._device),
