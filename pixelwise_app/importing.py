@@ -1,4 +1,4 @@
-"""Starting the page sooner."""
+"""Starting sooner."""
 
 import gc
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def without_collecting() -> Iterator[None]:
-    """For Gradio's import. It makes many objects and little garbage, and searching them takes a tenth of its time."""
+    """For large imports. They make many objects and little garbage, and searching those takes a tenth of the time."""
     gc.disable()
     try:
         yield

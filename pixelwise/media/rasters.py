@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import tifffile
 from numpy.typing import NDArray
 from PIL import ExifTags, Image
 
@@ -35,12 +34,16 @@ def is_tiff(path: Path) -> bool:
 
 def count_pages(path: Path) -> int:
     """Of a TIFF. Overviews and transparency masks are stored as pages, but are none."""
+    import tifffile
+
     with tifffile.TiffFile(path) as tiff:
         return sum(not page.aspage().subfiletype & 0b101 for page in tiff.pages)
 
 
 def read_tiff(path: Path, max_pixels: int) -> Raster | None:
     """The first page, or None for an ordinary picture, which Pillow reads."""
+    import tifffile
+
     with tifffile.TiffFile(path) as tiff:
         page = tiff.pages.first
         plain = page.photometric in (tifffile.PHOTOMETRIC.MINISBLACK, tifffile.PHOTOMETRIC.RGB)

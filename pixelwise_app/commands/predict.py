@@ -5,6 +5,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
 from pixelwise_app.commands import options
+from pixelwise_app.importing import without_collecting
 
 SUMMARY = "write masks, overlays and a summary for photos and clips"
 EXAMPLE = "holiday/ --out masks"
@@ -37,12 +38,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(given: Namespace) -> int:
-    from tqdm import tqdm
+    with without_collecting():
+        from tqdm import tqdm
 
-    from pixelwise.inference.names import SUMMARY
-    from pixelwise.inference.predict import predict
-    from pixelwise.media.tables import describe_shares
-    from pixelwise.media.video import is_clip
+        from pixelwise.inference.names import SUMMARY
+        from pixelwise.inference.predict import predict
+        from pixelwise.media.tables import describe_shares
+        from pixelwise.media.video import is_clip
 
     chosen = {name: value for name, value in vars(given).items() if name not in ("command", "run")}
     chosen["threshold"] = dict(given.threshold)

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import zlib
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import platformdirs
 from pixelwise import files
 
 _KEPT = 12
-_DIGEST_BYTES = 32
+_CHECKSUM_BYTES = 4
 
 
 def cache_folder() -> Path:
@@ -21,10 +22,10 @@ def cache_folder() -> Path:
 def read(key: str) -> ov.Tensor | None:
     """What was stored under ``key``, or None if it is missing or damaged. OpenVINO uses a tensor without copying it."""
     with suppress(OSError), _path(key).open("rb") as file:
-        digest = file.read(_DIGEST_BYTES)
-        content = ov.Tensor(ov.Type.u8, [os.fstat(file.fileno()).st_size - len(digest)])
+        checksum = file.read(_CHECKSUM_BYTES)
+        content = ov.Tensor(ov.Type.u8, [os.fstat(file.fileno()).st_size - len(checksum)])
         file.readinto(content.data)
-        if hashlib.sha256(content.data).digest() == digest:
+        if _checksum(content.data) == checksum:
             with suppress(OSError):
                 _path(key).touch()
             return content
@@ -35,9 +36,13 @@ def write(key: str, content: bytes) -> None:
     """Store ``content`` and drop the least recently used. A read-only or full disk only makes the next load slower."""
     with suppress(OSError):
         with files.replacing(_path(key), durable=False) as file:
-            file.writelines([hashlib.sha256(content).digest(), content])
+            file.writelines([_checksum(content), content])
         for path in sorted(cache_folder().glob("*.compiled"), key=os.path.getmtime)[:-_KEPT]:
             path.unlink()
+
+
+def _checksum(content: bytes) -> bytes:
+    return zlib.crc32(content).to_bytes(_CHECKSUM_BYTES)
 
 
 def _path(key: str) -> Path:
