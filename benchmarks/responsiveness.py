@@ -1,4 +1,4 @@
-"""How soon the Label tab draws a click's outline and the proposal that follows, in Chromium."""
+"""How soon the Label tab draws a click's outline, its saved label and the proposal that follows, in Chromium."""
 
 import argparse
 import shutil
@@ -12,12 +12,15 @@ from playwright.sync_api import sync_playwright
 from tests.serving import ROOT, serving
 
 SIZES = ((500, 375), (4032, 3024))
-# The viewer paints two canvases each time: once for the edit, and again for the proposal.
+# The outline is a polygon. Then the viewer paints its canvases for the saved label, and again for the proposal.
 _STOPWATCH = """() => {
+    const note = () => window.painted?.push(performance.now() - window.began);
+    const traced = document.querySelector("#labeller .traced");
+    new MutationObserver(() => traced.firstChild && note()).observe(traced, { childList: true });
     const paint = CanvasRenderingContext2D.prototype.putImageData;
     CanvasRenderingContext2D.prototype.putImageData = function (...given) {
         paint.apply(this, given);
-        if (this.canvas.matches(".outline")) window.painted?.push(performance.now() - window.began);
+        if (this.canvas.matches(".outline")) note();
     };
     document.addEventListener("pointerup", () => { window.began = performance.now(); window.painted = []; }, true);
 }"""
@@ -33,6 +36,7 @@ def measure(sources: list[Path], size: tuple[int, int], folder: Path) -> None:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags).new_page()
         page.set_default_timeout(120_000)
         page.goto(url)
+        page.wait_for_selector("#labeller .traced", state="attached")
         page.evaluate(_STOPWATCH)
         times = []
         for number in range(16):
@@ -49,12 +53,12 @@ def measure(sources: list[Path], size: tuple[int, int], folder: Path) -> None:
                 box["y"] + box["height"] * (0.25 + 0.5 * (number % 2)),
             )
             times.append(
-                page.wait_for_function("window.painted.length > 1 && window.painted", polling=100).json_value()[:2]
+                page.wait_for_function("window.painted.length > 2 && window.painted", polling=100).json_value()[:3]
             )
-    outline, proposal = (
+    outline, label, proposal = (
         f"{statistics.median(own):.0f} ms (at most {max(own):.0f})" for own in zip(*times[1:], strict=True)
     )
-    print(f"{size[0]}x{size[1]}: from a click to its outline {outline}, and to the new proposal {proposal}")
+    print(f"{size[0]}x{size[1]}: from a click to its outline {outline}, its label {label}, the proposal {proposal}")
 
 
 def main() -> None:

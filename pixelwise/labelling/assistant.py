@@ -63,8 +63,9 @@ class Assistant:
         self._reconsider()
 
     def note_edit(self, name: str) -> None:
-        self._learner.edited.add(name)
-        self._reconsider()
+        with self._turns.working():  # The edit has yet to be drawn.
+            self._learner.edited.add(name)
+            self._reconsider()
 
     @property
     def prepared(self) -> list[str]:
@@ -109,6 +110,7 @@ class Assistant:
                     self._unreadable.add(name)
 
     def _next_step(self) -> tuple[str, Callable[[str], object]] | None:
+        self._turns.give_way()
         studies, current = self._proposer, self._current
         can_study = studies is not self._learner or not self.encoder.problem
 

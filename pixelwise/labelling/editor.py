@@ -15,7 +15,7 @@ from pixelwise.data.hints import Hints, on_grid
 from pixelwise.errors import PixelwiseError
 from pixelwise.labelling.assistant import Assistant
 from pixelwise.labelling.edits import Accept, Edit, Prompt, RestIsBackground, Step, Stroke
-from pixelwise.labelling.label_set import LabelSet, encode_mask
+from pixelwise.labelling.label_set import LabelSet
 from pixelwise.labelling.proposal import Proposal
 from pixelwise.labelling.sam import Outline
 
@@ -35,7 +35,8 @@ class _Object:
 
 @dataclass(frozen=True)
 class _Version:
-    png: bytes
+    png: bytes | None
+    """None if nothing was labelled."""
     hints: bytes
     outlined: _Object | None
 
@@ -45,6 +46,8 @@ class _History:
     done: list[_Version] = field(default_factory=list)
     undone: list[_Version] = field(default_factory=list)
     outlined: _Object | None = None
+    awaited: tuple[Prompt, Outline] | None = None
+    """An outline that has been found, and is about to be applied."""
     revision: str = field(default_factory=lambda: secrets.token_hex(6))
 
 
@@ -80,12 +83,26 @@ class Editor:
             self._proposals[name, token := secrets.token_hex(6)] = proposal
         return proposal, token
 
+    def outline(self, name: str, prompt: Prompt) -> Outline:
+        """What ``apply`` will paint for ``prompt``. It can be shown sooner, since no mask has to be saved for it."""
+        if not prompt.box and not any(click.inside for click in prompt.clicks):
+            raise PixelwiseError("Click on an object first, and then take parts away from it.")
+        with self.lock:
+            history = self._history(name)
+            earlier, awaited = history.outlined, history.awaited
+        if awaited and awaited[0] == prompt:
+            return awaited[1]
+        goes_on = earlier and earlier.prompt == prompt.replace(clicks=prompt.clicks[:-1])
+        outline = self.assistant.outline(name, prompt, earlier.outline if earlier and goes_on else None)
+        history.awaited = prompt, outline
+        return outline
+
     def apply(self, name: str, edit: Edit) -> Draft:
         """The mask is on disk when this returns. If it raises, nothing has changed."""
-        outline = self._outline(name, edit) if isinstance(edit, Prompt) else None  # It may take a while.
+        outline = self.outline(name, edit) if isinstance(edit, Prompt) else None  # It may take a while.
         with self.lock:
             history, mask, hints = self._history(name), self.labels.read_mask(name), self.labels.read_hints(name)
-            before = _Version(encode_mask(mask), hints.pack(), history.outlined)
+            before = _Version(self.labels.read_png(name), hints.pack(), history.outlined)
             if isinstance(edit, Step):
                 mask = self._step(name, edit, history, before)
             else:
@@ -94,7 +111,7 @@ class Editor:
                     beneath = replace(before, outlined=None)
                     if earlier and earlier.prompt.token == edit.token:
                         beneath = earlier.beneath
-                        mask, hints = _decode_mask(beneath.png), Hints.unpack(beneath.hints)
+                        mask, hints = self._unpack(name, beneath)
                     outlined, hints = _Object(edit, outline, beneath), hints.with_rim(outline.rim(), edit.label)
                 unpainted = on_grid(mask)
                 self._paint(name, mask, edit, outline)
@@ -103,7 +120,7 @@ class Editor:
                 self.labels.write_mask(name, mask, hints)
                 history.done, history.undone = [*history.done, before][-UNDO_STEPS:], []
                 history.outlined = outlined
-            history.revision = secrets.token_hex(6)
+            history.revision, history.awaited = secrets.token_hex(6), None
             self.assistant.note_edit(name)
             return self._draft(name, mask)
 
@@ -124,14 +141,6 @@ class Editor:
             self.labels.set_classes([other for other in self.labels.classes if other != name])
             self._histories.clear()  # Their masks may hold the old indices.
             self._proposals.clear()
-
-    def _outline(self, name: str, prompt: Prompt) -> Outline:
-        if not prompt.box and not any(click.inside for click in prompt.clicks):
-            raise PixelwiseError("Click on an object first, and then take parts away from it.")
-        with self.lock:
-            earlier = self._history(name).outlined
-        goes_on = earlier and earlier.prompt == prompt.replace(clicks=prompt.clicks[:-1])
-        return self.assistant.outline(name, prompt, earlier.outline if earlier and goes_on else None)
 
     def _paint(self, name: str, mask: Labels, edit: Edit, outline: Outline | None) -> None:
         size = mask.shape[1], mask.shape[0]
@@ -156,11 +165,16 @@ class Editor:
         source, target = (history.done, history.undone) if step.kind == "undo" else (history.undone, history.done)
         if not source:
             raise PixelwiseError(f"There is nothing to {step.kind}.")
-        mask = _decode_mask(source[-1].png)
-        self.labels.write_mask(name, mask, Hints.unpack(source[-1].hints))
+        mask, hints = self._unpack(name, source[-1])
+        self.labels.write_mask(name, mask, hints)
         target.append(present)
         history.outlined = source.pop().outlined
         return mask
+
+    def _unpack(self, name: str, version: _Version) -> tuple[Labels, Hints]:
+        if version.png is None:
+            return np.full(self.labels.size_of(name)[::-1], VOID, np.uint8), Hints()
+        return np.array(Image.open(io.BytesIO(version.png))), Hints.unpack(version.hints)
 
     def _draft(self, name: str, mask: Labels) -> Draft:
         history = self._history(name)
@@ -174,7 +188,3 @@ class Editor:
         if name not in self.labels.classes:
             raise PixelwiseError(f"There is no longer a class called {name!r}.")
         return self.labels.classes.index(name)
-
-
-def _decode_mask(png: bytes) -> Labels:
-    return np.array(Image.open(io.BytesIO(png)))

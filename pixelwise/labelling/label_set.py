@@ -60,6 +60,7 @@ class LabelSet:
         self.photos = {path.relative_to(folder / "images").with_suffix("").as_posix(): path for path in own}
         self.labelled = {name for name in self.photos if self._mask_path(name).exists()}
         self._sizes: dict[str, Size] = {}
+        self._last_written: tuple[str, bytes, Labels] | None = None
         for source in map(Path, self.record.sources):
             self.add_photos(photo_names(source, files.walk(source)))
 
@@ -113,6 +114,8 @@ class LabelSet:
         shape, path = self.size_of(name)[::-1], self._mask_path(name)
         if not path.exists():
             return np.full(shape, VOID, np.uint8)
+        if (last := self._last_written) and last[:2] == (name, self.read_png(name)):
+            return last[2].copy()  # For a large photo, decoding would be a good part of a click's time.
         with open_image(path) as image:
             mask = np.array(image)
         if mask.shape != shape or mask.dtype != np.uint8 or _highest(mask) >= len(self.classes):
@@ -120,6 +123,11 @@ class LabelSet:
                 f"{path} does not fit its photo and {CLASSES}; restore it, or delete it to start again."
             )
         return mask
+
+    def read_png(self, name: str) -> bytes | None:
+        """The mask's file as it is, if there is one."""
+        path = self._mask_path(name)
+        return path.read_bytes() if path.exists() else None
 
     def read_hints(self, name: str) -> Hints:
         return Hints.read(hints_path(self.folder, name)) if name in self.labelled else Hints()
@@ -135,7 +143,9 @@ class LabelSet:
         self.keep_photo(name)
         if hints:
             files.write(hints_path(self.folder, name), hints.pack(), durable=False)
-        files.write(self._mask_path(name), encode_mask(mask))
+        png = encode(palette_mask(mask, _PALETTE), "mask.png")
+        files.write(self._mask_path(name), png)
+        self._last_written = name, png, mask.copy()
         self.labelled = self.labelled | {name}
 
     def set_classes(self, names: Sequence[str]) -> None:
@@ -165,10 +175,6 @@ class LabelSet:
 
     def _mask_path(self, name: str) -> Path:
         return self.folder / "masks" / f"{name}.png"
-
-
-def encode_mask(mask: Labels) -> bytes:
-    return encode(palette_mask(mask, _PALETTE), "mask.png")
 
 
 def _highest(mask: Labels) -> int:

@@ -39,6 +39,11 @@ class Outline:
     def mask(self, size: Size) -> NDArray[np.bool_]:
         return cv2.resize(self.logits, size, interpolation=cv2.INTER_LINEAR) > 0
 
+    def contours(self) -> list[Floats]:
+        """The corners of the object's borders and of its holes', as fractions of the photo's width and height."""
+        found, _ = cv2.findContours(self.mask((SIDE, SIDE)).view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+        return [(cv2.approxPolyDP(points, 1, closed=True)[:, 0].astype(np.float32) + 0.5) / SIDE for points in found]
+
     def rim(self) -> NDArray[np.bool_]:
         """On the logits' grid, a band just outside the object."""
         distance = cv2.distanceTransform((self.logits <= 0).astype(np.uint8), cv2.DIST_L2, 3)

@@ -42,9 +42,10 @@ class Turns:
         """Make the background thread wait its turn before each of a network's linear layers."""
         for layer in network.modules():
             if isinstance(layer, nn.Linear):
-                layer.register_forward_pre_hook(self._give_way)
+                layer.register_forward_pre_hook(self.give_way)
 
-    def _give_way(self, *_: object) -> None:
+    def give_way(self, *_: object) -> None:
+        """Wait until nothing is urgent, if this is the background thread."""
         if threading.current_thread() is self.background:
             if self._is_stopped:
                 raise Stopped

@@ -11,7 +11,7 @@ from starlette.routing import Route
 
 from pixelwise.config import Record
 from pixelwise.errors import PixelwiseError
-from pixelwise.labelling.edits import Edit
+from pixelwise.labelling.edits import Edit, Prompt
 from pixelwise_app.page import limits
 from pixelwise_app.page.data_form import in_page_words
 from pixelwise_app.page.label_desk import LabelDesk, Reply
@@ -22,8 +22,8 @@ PATH = "/pixelwise-label"
 
 class Ask(Record):
     action: Literal[
-        "state", "take", "reopen", "close", "lists", "next", "photo", "draft", "edit", "proposal", "model",
-        "addClass", "renameClass", "removeClass", "train", "stop",
+        "state", "take", "reopen", "close", "lists", "next", "photo", "draft", "outline", "edit", "proposal",
+        "model", "addClass", "renameClass", "removeClass", "train", "stop",
     ]  # fmt: skip
     folder: str | None = None
     """The set that the window has on show."""
@@ -80,6 +80,8 @@ def _perform_on_set(desk: LabelDesk, ask: Ask) -> Reply:
             return desk.photo(editor, ask.name)
         case "draft":
             return desk.draft(editor.draft(ask.name))
+        case "outline" if isinstance(ask.edit, Prompt):
+            return {"contours": [points.tolist() for points in editor.outline(ask.name, ask.edit).contours()]}
         case "edit" if ask.edit:
             return desk.draft(editor.apply(ask.name, ask.edit))
         case "proposal":

@@ -19,6 +19,13 @@ from serving import serving, until
 QUICK_APP = Path(__file__).with_name("quick_app.py")
 SIZE = (320, 240)
 READY = "document.querySelector('#labeller .stage:not(.empty)')"
+HOLD_EDITS = """() => {
+    const [send, released] = [window.fetch, new Promise((resolve) => (window.release = resolve))];
+    window.fetch = async (address, options) => {
+        if (options?.body?.includes?.('"action":"edit"')) await released;
+        return send(address, options);
+    };
+}"""
 
 
 @pytest.fixture
@@ -71,8 +78,15 @@ def test_from_photos_to_a_model(browser, photos, tmp_path):
         add_class(page, ODD_NAMES[0])
         add_class(page, "box")
         rows, columns = np.nonzero(truth == 2)
+        page.evaluate(HOLD_EDITS)
         page.mouse.click(*on_screen(page, columns.mean(), rows.mean()))
-        until(lambda: agrees(saved(out, "3"), truth, 2), 600)
+        outline = page.locator("#labeller .traced")
+        expect(outline).to_be_visible(timeout=600_000)
+        box, corner = outline.bounding_box(), on_screen(page, columns.min(), rows.min())
+        assert (box["x"], box["y"]) == pytest.approx(corner, abs=12) and saved(out, "3").min() == 255
+        page.evaluate("release()")
+        until(lambda: agrees(saved(out, "3"), truth, 2))
+        expect(outline).to_be_hidden()
         page.keyboard.press("2")
         rows, columns = np.nonzero(truth == 1)
         drag(page, (columns.min(), rows.min()), (columns.max(), rows.max()))

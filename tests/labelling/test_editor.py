@@ -1,5 +1,6 @@
 """Edits, with the real SAM and DINOv2 where they are needed."""
 
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -173,3 +174,14 @@ def test_the_next_photo_is_prepared_ahead(editor):
     until(lambda: len(editor.assistant.prepared) == 2, 600)
     assert editor.assistant.prepared == ["0", editor.assistant.least_sure()]
     editor.assistant.close()
+
+
+def test_the_outline_that_is_shown_first_is_the_one_that_is_saved(editor, monkeypatch):
+    prompt = Prompt(token="a", label=2, clicks=[middle(shape_pair(0, (96, 64))[1] == 2)])
+    with needing_downloads():
+        contours = editor.outline("0", prompt).contours()
+    assert not editor.labels.labelled
+    monkeypatch.setattr(editor.assistant, "outline", None)
+    saved, shown = editor.apply("0", prompt).mask == 2, np.zeros((640, 960), np.uint8)
+    cv2.fillPoly(shown, [(points * (960, 640)).astype(np.int32) for points in contours], 1)
+    assert iou(shown[5::10, 5::10] == 1, saved) > 0.95

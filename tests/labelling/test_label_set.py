@@ -127,3 +127,13 @@ def test_refusals(folder, shapes, tmp_path):
     put(labels.folder / "masks/0.png", np.zeros((3, 3), np.uint8))
     with pytest.raises(PixelwiseError, match="does not fit its photo"):
         labels.read_mask("0")
+
+
+def test_a_mask_is_read_as_it_is_on_disk(folder, tmp_path):
+    labels = open_label_set(folder, tmp_path / "out", ["disc"])
+    drawn = np.ones((64, 96), np.uint8)
+    labels.write_mask("0", drawn)
+    drawn[:] = labels.read_mask("0")[:] = 255
+    assert (labels.read_mask("0") == 1).all()
+    put(labels.folder / "masks/0.png", np.zeros((64, 96), np.uint8))
+    assert not labels.read_mask("0").any()

@@ -37,18 +37,23 @@ export class DraftLayer extends Layer {
     const period = Math.max(6, Math.round(Math.max(width, height) / STRIPES));
     // -1 keeps all of a colour's bits.
     const stripes = Int32Array.from({ length: width + height }, (_, at) => (at % period < period / 3 ? -1 : FAINT));
-    for (let y = top, at = top * width, to = 0; to < tint.length; y++) {
-      for (let x = 0; x < width; x++, at++, to++) {
-        if (labels[at] === VOID) tint[to] = palette[proposed[at]] & stripes[x + y];
-      }
+    for (let y = top, to = 0; to < tint.length; y++, to += width) {
+      const [own, guessed] = [labels, proposed].map((array) => array.subarray(y * width, (y + 1) * width));
+      stripe(tint.subarray(to), own, guessed, palette, stripes.subarray(y));
     }
   }
 
   get isEmpty() {
-    return this.labels.every((label) => label === VOID);
+    const { labels } = this;
+    for (let at = 0; at < labels.length; at++) if (labels[at] !== VOID) return false;
+    return true;
   }
 
   get isComplete() {
     return !this.labels.includes(VOID);
   }
+}
+
+function stripe(tint, labels, proposed, palette, stripes) {
+  for (let x = 0; x < labels.length; x++) if (labels[x] === VOID) tint[x] = palette[proposed[x]] & stripes[x];
 }

@@ -31,6 +31,12 @@ export class OpenPhoto {
     Object.assign(this, { name: null, picture: null, draft: null, proposal: null });
   }
 
+  /** The contours that a prompt will fill. There are none if it is refused, and then `edit` gives the reason. */
+  async outline(name, prompt) {
+    const { contours = [] } = await this.link.ask("outline", { name, edit: prompt });
+    return name === this.name ? contours : [];
+  }
+
   /** Resolves to the reason, if the edit was refused. The photo is then shown as it is on disk. */
   async edit(name, edit) {
     const reply = await this.link.ask("edit", { name, edit });
@@ -62,8 +68,8 @@ export class OpenPhoto {
   }
 
   async #take(draft) {
+    this.propose();
     this.draft = { ...draft, labels: await unpack(draft.labels) };
     this.onChange();
-    this.propose();
   }
 }

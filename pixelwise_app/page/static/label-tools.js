@@ -24,6 +24,7 @@ export class Tools {
   prompt = null;
   overlay = svg("svg", { class: "framed sketch", "aria-hidden": true });
   #marks = svg("g", {});
+  #traced = svg("g", { class: "traced" });
   #buttons = Object.entries(TOOLS).map(([tool, [title, key]]) => {
     const element = button(title, () => this.choose(tool));
     element.title = `${title} (${key})`;
@@ -40,7 +41,7 @@ export class Tools {
     this.done.title = "Leave this outline as it is, and begin another (Esc)";
     const choice = make("div.choice", { role: "group", "aria-label": "Tool" }, this.#buttons);
     this.element = make("div.toolbar", {}, choice, this.done, this.sizeControl);
-    this.overlay.append(this.#marks);
+    this.overlay.append(this.#traced, this.#marks);
   }
 
   attach(viewer) {
@@ -75,6 +76,12 @@ export class Tools {
   resume(prompt) {
     this.prompt = prompt;
     this.#refresh();
+  }
+
+  /** Show an object's `contours`, while its label is being saved. */
+  trace(contours) {
+    const polygons = contours.map((points) => svg("polygon", { points: this.#onOverlay(points) }));
+    fill(this.#traced, polygons);
   }
 
   /** Whether the key is one of the tools'. */
@@ -121,13 +128,13 @@ export class Tools {
   #stroke(start) {
     const label = this.tool === "brush" ? this.label : null;
     const width = Math.min(1, this.#size.valueAsNumber / this.overlay.getBoundingClientRect().width);
-    const [across, down] = this.viewer.viewport.size;
+    const [across] = this.viewer.viewport.size;
     const stroke = label === null ? "white" : this.colour(label);
     const line = svg("polyline", { stroke, "stroke-width": width * across });
     const points = [];
     const move = ({ x, y }) => {
       points.push([clamp(x, -1, 2), clamp(y, -1, 2)]);
-      line.setAttribute("points", [points[0], ...points].map(([x, y]) => `${x * across},${y * down}`).join(" "));
+      line.setAttribute("points", this.#onOverlay([points[0], ...points]));
     };
     move(start);
     this.overlay.append(line);
@@ -150,6 +157,11 @@ export class Tools {
     };
     this.overlay.append(shape);
     return { move, end, cancel: () => shape.remove() };
+  }
+
+  #onOverlay(points) {
+    const [across, down] = this.viewer.viewport.size;
+    return points.map(([x, y]) => `${x * across},${y * down}`).join(" ");
   }
 
   #refresh() {

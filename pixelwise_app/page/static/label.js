@@ -112,7 +112,9 @@ class LabelTab {
     if (edit().kind !== "prompt") this.tools.resume(null);
     const done = this.link.inTurn(async () => {
       const { kind } = edit();
+      if (kind === "prompt") this.tools.trace(await this.photo.outline(name, edit()));
       const error = await this.photo.edit(name, edit());
+      this.tools.trace([]);
       this.#complain(error);
       if (name === this.photo.name && (error || kind === "undo" || kind === "redo")) {
         this.tools.resume(this.photo.draft.prompt);

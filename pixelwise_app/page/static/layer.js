@@ -51,20 +51,42 @@ export class Layer {
     const thickness = Math.max(width, height) > 700 ? 2 : 1;
     const [top, end] = this.changedRows(earlier);
     const bottom = Math.min(height, end + thickness);
-    const images = [new ImageData(width, bottom - top), new ImageData(width, bottom - top)];
-    const [tint, outline] = images.map((image) => new Uint32Array(image.data.buffer));
-    for (let y = top, at = top * width, to = 0; y < bottom; y++) {
-      for (let x = 0; x < width; x++, at++, to++) {
-        tint[to] = palette[labels[at]];
-        const region = regions[labels[at]];
-        const leftDiffers = x >= thickness && regions[labels[at - thickness]] !== region;
-        if (leftDiffers || (y >= thickness && regions[labels[at - thickness * width]] !== region)) outline[to] = WHITE;
-      }
+    const images = [tintCanvas, outlineCanvas].map((canvas) => blank(canvas, width, height, bottom - top));
+    const [tint, outline] = images.map((image) => new Uint32Array(image.data.buffer, 0, width * (bottom - top)));
+    const rowOf = (array, y) => array.subarray(y * width, (y + 1) * width);
+    for (let y = top; y < bottom; y++) {
+      const [row, edges] = [rowOf(labels, y), rowOf(outline, y - top)];
+      colour(rowOf(tint, y - top), row, palette);
+      markBorders(edges.subarray(thickness), row.subarray(thickness), row, regions);
+      if (y >= thickness) markBorders(edges, row, rowOf(labels, y - thickness), regions);
     }
     this.decorate(tint, palette, top);
     for (const [number, canvas] of [tintCanvas, outlineCanvas].entries()) {
       if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
-      canvas.getContext("2d").putImageData(images[number], 0, top);
+      canvas.getContext("2d").putImageData(images[number], 0, top, 0, 0, width, bottom - top);
     }
+  }
+}
+
+const scratch = new WeakMap();
+
+/** An image whose first `rows` are clear. Each canvas keeps its own, since fresh memory is slow to touch. */
+function blank(canvas, width, height, rows) {
+  const kept = scratch.get(canvas);
+  const image = kept?.width === width && kept.height === height ? kept : new ImageData(width, height);
+  scratch.set(canvas, image);
+  image.data.fill(0, 0, 4 * width * rows);
+  return image;
+}
+
+// These run for every pixel. As small functions of their own, the browser compiles them well from the first use.
+
+function colour(tint, labels, palette) {
+  for (let x = 0; x < labels.length; x++) tint[x] = palette[labels[x]];
+}
+
+function markBorders(outline, labels, neighbours, regions) {
+  for (let x = 0; x < labels.length; x++) {
+    if (labels[x] !== neighbours[x] && regions[labels[x]] !== regions[neighbours[x]]) outline[x] = WHITE;
   }
 }
