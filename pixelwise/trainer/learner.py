@@ -22,6 +22,7 @@ from pixelwise.trainer.losses import total_loss
 from pixelwise.trainer.muon import Muon
 from pixelwise.trainer.norms import Norm, batch_norms, synchronise, thaw
 from pixelwise.trainer.recipe import Recipe
+from pixelwise.trainer.winograd import WinogradConvolutions
 
 _DTYPES = {"no": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
 
@@ -148,7 +149,9 @@ class Learner:
         # Only CUDA's batches are pinned. From other memory, a copy that is not waited for can be corrupted.
         batch = send_to_device(batch, device, non_blocking=device.type == "cuda")
         taught = batch.taught if batch.taught.numel() else None
-        return total_loss(module(batch.inputs), batch.labels, self.recipe, self.spec.align_corners, taught)
+        with WinogradConvolutions() if (device.type, self.dtype) == ("cpu", torch.float32) else nullcontext():
+            logits = module(batch.inputs)
+        return total_loss(logits, batch.labels, self.recipe, self.spec.align_corners, taught)
 
     def _within_memory(self, attempt: Callable[[], Tensor], may_retry: bool = True) -> Tensor:
         """Call ``attempt``, with smaller parts of the batch each time that the device runs out of memory."""

@@ -19,12 +19,26 @@ def orthogonalise(matrix: Tensor, dtype: torch.dtype) -> Tensor:
     """The same singular vectors, with all but the least singular values near 1, by Newton-Schulz iteration."""
     if matrix.shape[0] > matrix.shape[1]:
         return orthogonalise(matrix.T, dtype).T
-    a, b, c = _QUINTIC
     x = (matrix / matrix.norm().clamp(min=1e-12)).to(dtype)
+    if dtype == torch.float32 and x.shape[1] > 2 * x.shape[0]:
+        return _product_of_iterations(x @ x.T) @ x
+    a, b, c = _QUINTIC
     for _ in range(_ITERATIONS):
         gram = x @ x.T
         x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
     return x
+
+
+def _product_of_iterations(gram: Tensor) -> Tensor:
+    """What they multiply a wide matrix by, from its small Gram matrix alone. In bfloat16 this would diverge."""
+    a, b, c = _QUINTIC
+    factors: list[Tensor] = []
+    for _ in range(_ITERATIONS):
+        if factors:
+            gram = factors[-1] @ gram @ factors[-1]
+        factors.append(torch.addmm(gram, gram, gram, beta=b, alpha=c))
+        factors[-1].diagonal().add_(a)
+    return torch.linalg.multi_dot(factors)
 
 
 class Muon(torch.optim.AdamW):

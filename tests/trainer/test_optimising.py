@@ -10,7 +10,7 @@ from pixelwise.trainer.order import Order
 from samples import quick_recipe, train
 
 
-@pytest.mark.parametrize("shape", [(64, 200), (200, 64)])
+@pytest.mark.parametrize("shape", [(64, 200), (200, 64), (64, 100)])
 def test_orthogonalising_keeps_the_directions_and_evens_out_their_sizes(shape):
     torch.manual_seed(0)
     left, _, right = torch.linalg.svd(torch.randn(shape), full_matrices=False)
