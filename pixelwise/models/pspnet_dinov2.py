@@ -20,6 +20,8 @@ _DINOV2 = Backbone(
     pretraining="LVD-142M, without labels",
     terms="Backbone: Apache-2.0.",
 )
+# In these values of these blocks, a few huge numbers would leave too few of int8's steps for the rest.
+_WITH_OUTLIERS = {"0.norm2", "2.gelu", "7.gelu"}
 
 
 class DINOv2Options(Record):
@@ -77,9 +79,8 @@ class PSPNetDINOv2Spec(ModelSpec["PSPNetDINOv2"]):
         """What each block's products read. Attention's weights span too wide a range for 8 bits."""
         values = ("norm1", "queries", "keys", "attended", "norm2", "gelu")
         blocks = range(len(network.backbone.blocks))
-        names = [f"backbone.blocks.{block}.{value}" for block in blocks for value in values]
-        names.remove("backbone.blocks.0.norm2")  # Its few huge values would leave too few steps for the rest.
-        return [*names, "project"]
+        names = [f"{block}.{value}" for block in blocks for value in values]
+        return [*(f"backbone.blocks.{name}" for name in names if name not in _WITH_OUTLIERS), "project"]
 
     def ablate_pyramid(self, network: PSPNetDINOv2) -> tuple[int, ...]:
         from pixelwise.models import pyramid
