@@ -82,7 +82,10 @@ def test_only_cuda_copies_without_waiting(kind, waits, monkeypatch):
         learner, "send_to_device", lambda batch, _device, non_blocking: asked.append(non_blocking) or batch
     )
     own = SimpleNamespace(
-        accelerator=SimpleNamespace(device=torch.device(kind)), recipe=quick_recipe(), spec=SPECS["fcn"]
+        accelerator=SimpleNamespace(device=torch.device(kind)),
+        recipe=quick_recipe(),
+        spec=SPECS["fcn"],
+        dtype=torch.float32,
     )
     learner.Learner._loss(
         own, lambda inputs: inputs, Crop([torch.zeros(1, 2, 4, 4)], torch.zeros(1, 4, 4), torch.empty(0))
